@@ -1,0 +1,1 @@
+"""Online-learning algorithms in plain NumPy. The same code runs on floats and inside a claim."""

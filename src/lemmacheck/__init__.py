@@ -1,0 +1,58 @@
+"""Write a lemma in NumPy; get a certified counterexample, or honest evidence that it held."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lemmacheck.auditing import audit
+    from lemmacheck.checking import check
+    from lemmacheck.claim import Claim, erratum, example, forall, uses
+    from lemmacheck.domains import Domain, ball, integers, monotone, psd, reals, simplex
+    from lemmacheck.errors import ClaimError
+    from lemmacheck.notation import assume, chain, exact, expect, integral, loewner, root
+    from lemmacheck.result import Result, Verdict
+    from lemmacheck.sharpening import sharpen
+
+__all__ = [
+    "Claim",
+    "ClaimError",
+    "Domain",
+    "Result",
+    "Verdict",
+    "assume",
+    "audit",
+    "ball",
+    "chain",
+    "check",
+    "erratum",
+    "exact",
+    "example",
+    "expect",
+    "forall",
+    "integers",
+    "integral",
+    "loewner",
+    "monotone",
+    "psd",
+    "reals",
+    "root",
+    "sharpen",
+    "simplex",
+    "uses",
+]
+
+# pytest imports this package in every run on the machine, so nothing is loaded until it is asked for.
+_HOMES = ("errors", "claim", "domains", "notation", "result", "checking", "sharpening", "auditing")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if name in vars(module := import_module(f"lemmacheck.{home}")):
+                globals()[name] = vars(module)[name]
+                return globals()[name]
+    raise AttributeError(f"module 'lemmacheck' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,103 @@
+"""What the commands share: finding the claims that were named, options, and progress."""
+
+import math
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lemmacheck import discovery
+
+if TYPE_CHECKING:
+    from lemmacheck.claim import Claim
+
+FAILED, BAD_USAGE = 1, 2
+
+
+def _finite(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise click.BadParameter(f"{seconds} is not a positive number of seconds.")
+    return seconds
+
+
+paths_argument = click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+budget_option = click.option(
+    "--budget",
+    type=float,
+    callback=_finite,
+    metavar="S",
+    help="Seconds for each claim. Default: a fixed amount of work.",
+)
+seed_option = click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Seed of the search.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A claim, as a file holds it."""
+
+    path: Path
+    name: str
+    claim: "Claim"
+
+    @property
+    def id(self) -> str:
+        return f"{Path(os.path.relpath(self.path)).as_posix()}::{self.name}"
+
+
+def collect(paths: Sequence[str]) -> tuple[list[Entry], bool]:
+    """The claims under each PATH or FILE::NAME, and whether every file could be imported."""
+    entries: dict[str, Entry] = {}
+    imported = True
+    for given in paths:
+        location, _, wanted = given.partition("::")
+        if not Path(location).exists():
+            raise click.UsageError(f"{location} does not exist. Name a Python file, a folder, or FILE::CLAIM.")
+        found = []
+        for path in discovery.files_in([Path(location)]):
+            try:
+                found += [Entry(path, *pair) for pair in discovery.claims_in(discovery.load(path))]
+            except (Exception, SystemExit) as error:
+                click.echo(discovery.import_failure(error, path), err=True)
+                imported = False
+        if wanted and imported and wanted not in (entry.name for entry in found):
+            raise click.UsageError(
+                f"{location} has no claim {wanted}. It has: {', '.join(e.name for e in found) or 'none'}."
+            )
+        entries |= {entry.id: entry for entry in found if wanted in ("", entry.name)}
+    if not entries and imported:
+        raise click.UsageError(f"There is no claim in {', '.join(paths)}. A claim is a function under @forall(...).")
+    return list(entries.values()), imported
+
+
+def progress(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """On a terminal, a bar that names the claim in hand. It is cleared before `say` writes."""
+    if not sys.stderr.isatty():
+        yield from entries
+        return
+    from tqdm import tqdm
+
+    for entry in (bar := tqdm(entries, unit="claim", leave=False)):
+        bar.set_description_str(entry.name)
+        yield entry
+
+
+def say(text: str, **style: Any) -> None:
+    """Write a block of text, with its first word styled on a terminal."""
+    first, space, rest = text.partition(" ")
+    text = click.style(first, **style) + space + rest if style else text
+    if "tqdm" in sys.modules:
+        with sys.modules["tqdm"].tqdm.external_write_mode():
+            click.echo(text)
+    else:
+        click.echo(text)
+
+
+def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse an output file before the work is done, not after."""
+    if path is not None and str(path) != "-" and not os.access(path.resolve().parent, os.W_OK):
+        raise click.BadParameter(f"The folder {path.parent} does not exist or cannot be written to.")
+    return path

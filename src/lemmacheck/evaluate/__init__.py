@@ -1,0 +1,1 @@
+"""Running a graph: on batches of floats, on balls, and on mpmath numbers."""

@@ -1,0 +1,128 @@
+"""Running a graph at one exact point, on balls or on mpmath numbers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+from flint import arb, fmpq
+
+from lemmacheck.graph import Body, Node, ancestors, descendants, inputs
+from lemmacheck.primitives import PRIMITIVES, balls
+from lemmacheck.primitives.record import Arithmetic, entries, objects
+
+Values = dict[int, Any]
+
+
+def number(value: int | Fraction, arithmetic: Arithmetic) -> Any:
+    return balls.rational(value) if arithmetic == "ball" else mpmath.mpf(value.numerator) / value.denominator
+
+
+def convert(value: Any, arithmetic: Arithmetic) -> Any:
+    """A value of a point, as the numbers of an arithmetic."""
+    if isinstance(value, int | Fraction):
+        return number(value, arithmetic)
+    array = np.asarray(value, dtype=object)
+    return objects((number(x, arithmetic) for x in array.flat), array.shape)
+
+
+class ExactProgram:
+    """Computes `outputs` at the precision in force. What does not depend on the inputs is computed once."""
+
+    def __init__(self, nodes: Sequence[Node], outputs: Iterable[int], arithmetic: Arithmetic = "ball") -> None:
+        self.nodes, self.arithmetic = nodes, arithmetic
+        order = ancestors(nodes, outputs)
+        self.inputs = inputs(nodes, order)
+        varying = descendants(nodes, order, self.inputs.values())
+        steps = [(self._rule(nodes[i]), nodes[i].args, i) for i in order if nodes[i].op != "input"]
+        self._fixed = [step for step in steps if step[2] not in varying]
+        self._steps = [step for step in steps if step[2] in varying]
+        self._constants: dict[Any, Values] = {}
+        self.work = sum(cost(nodes[i], nodes) for _, _, i in self._steps) + 1
+        """About how many scalar operations a run takes."""
+
+    def _rule(self, node: Node) -> Any:
+        if node.op == "const":
+            return lambda: objects((number(x, self.arithmetic) for x in node.param), node.shape)
+        if isinstance(node.param, Body):
+            node = node._replace(param=_function(node.param, self.arithmetic))
+        return PRIMITIVES[node.op].exactly(node, self.arithmetic)
+
+    def run(self, given: Mapping[Any, Any]) -> Values:
+        """The value of every node that the outputs need, from the inputs as numbers of this arithmetic."""
+        key = (flint.ctx.prec, balls.MODE.ties, balls.MODE.integrand) if self.arithmetic == "ball" else mpmath.mp.prec
+        if key not in self._constants:
+            if len(self._constants) > 8:
+                self._constants.clear()
+            self._constants[key] = _run(self._fixed, {})
+        return _run(self._steps, self._constants[key] | {i: given[name] for name, i in self.inputs.items()})
+
+    def at(self, point: Mapping[Any, Any]) -> Values:
+        with np.errstate(all="ignore"):
+            return self.run({name: convert(point[name], self.arithmetic) for name in self.inputs})
+
+
+def _run(steps: Sequence[tuple[Any, tuple[int, ...], int]], values: Values) -> Values:
+    for rule, args, position in steps:
+        if len(args) == 2:
+            values[position] = rule(values[args[0]], values[args[1]])
+        else:
+            values[position] = rule(*[values[arg] for arg in args])
+    return values
+
+
+def cost(node: Node, nodes: Sequence[Node]) -> int:
+    """About how many scalar operations a node takes."""
+    if isinstance(node.param, Body):
+        return (20 if node.op == "root" else 400) * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
+    if node.op in ("solve", "det", "eigenvalues", "eigenvectors"):
+        return (4 if node.op.startswith("eigen") else 1) * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
+    if node.op in ("pick", "const", "input"):
+        return 1
+    return max(prod(node.shape), prod(nodes[node.args[0]].shape) if node.args else 1)
+
+
+class _Function:
+    """The function of a root or an integral."""
+
+    def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
+        self.body, self.program = body, ExactProgram(body.nodes, [body.result], arithmetic)
+
+    def __call__(self, *args: Any) -> Any:
+        return self.program.run(dict(enumerate(args)))[self.body.result]
+
+    def continuous(self, *args: Any) -> bool:
+        """Whether it surely has a value, and no jump, all over a ball."""
+        values = self.program.run(dict(enumerate(args)))
+        jumps = [i for i in values if self.body.nodes[i].op in ("lt", "le", "eq", "floor", "argmin", "argsort")]
+        steady = all(type(x) is fmpq for i in jumps for x in entries(values[i]))
+        return steady and balls.has_value(values[self.body.result])
+
+
+_function = lru_cache(maxsize=256)(_Function)
+
+
+def to_float(x: Any) -> float:
+    """The float nearest to a ball's centre or to an mpmath number; NaN if there is no value."""
+    if x is balls.UNDEFINED:
+        return np.nan
+    return float(arb(x) if type(x) is fmpq else x)
+
+
+def to_floats(value: Any) -> Any:
+    return np.array([to_float(x) for x in entries(value)]).reshape(np.shape(value))
+
+
+def settled(nodes: Sequence[Node], outputs: Sequence[int], point: Mapping[Any, Any] | None = None) -> list[Any]:
+    """The balls of `outputs`, at a precision that leaves them good to a float's 53 bits where that can be had."""
+    program = ExactProgram(nodes, outputs)
+    for bits in (128, 1024, 4096):
+        with balls.precision(bits):
+            values = program.at(point or {})
+        if all(type(x) is not arb or x.rel_accuracy_bits() > 60 for i in outputs for x in entries(values[i])):
+            break
+    return [values[i] for i in outputs]

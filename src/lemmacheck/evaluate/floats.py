@@ -1,0 +1,187 @@
+"""Running a graph on a batch of float64 points, with gradients and an estimate of the rounding noise.
+
+The batch is the last axis of every array. A constant's is of length one.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.evaluate.exact import cost, settled, to_floats
+from lemmacheck.graph import Body, Node, Shape, ancestors, descendants, inputs
+from lemmacheck.primitives import PRIMITIVES
+from lemmacheck.primitives.record import Entrywise, Primitive, Rule
+
+Array = Any
+Tape = list[Any]
+EPSILON = 2.0**-52
+
+
+class FloatProgram:
+    """Computes `outputs`. Call it under `np.errstate(all="ignore")`: NaN and overflow mean nothing here."""
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        outputs: Iterable[int],
+        active: Collection[Any] | None = None,
+        primitives: Mapping[str, Primitive] = PRIMITIVES,
+    ) -> None:
+        """`active` names the inputs that gradients are wanted for; by default all."""
+        self.nodes, self.outputs, self._primitives = nodes, list(outputs), primitives
+        order = ancestors(nodes, self.outputs)
+        self.inputs = inputs(nodes, order)
+        self._sources = [i for name, i in self.inputs.items() if active is None or name in active]
+        varying = descendants(nodes, order, self.inputs.values())
+        self._order = [i for i in order if i in varying and nodes[i].op != "input"]
+
+        # Constants come from ball arithmetic, so even 1 - exp(-1e-9) is right to the last bit.
+        fixed = list({arg for i in self._order for arg in nodes[i].args}.union(self.outputs) - varying)
+        self._blank: Tape = [None] * (order[-1] + 1 if order else 0)
+        for position, value in zip(fixed, settled(nodes, fixed)):
+            self._blank[position] = to_floats(value)[..., None]
+
+        last_use = {arg: i for i in self._order for arg in nodes[i].args}
+        for output in self.outputs:
+            last_use[output] = -1
+        self._steps = []
+        for i in self._order:
+            node, shapes = self._prepared(i)
+            dead = [arg for arg in node.args if last_use[arg] == i]
+            self._steps.append((primitives[node.op].on_floats(node, shapes), node.args, i, dead))
+
+    @cached_property
+    def calls(self) -> int:
+        """About how many NumPy calls a run makes."""
+        return sum(_calls(self.nodes[i]) for i in self._order)
+
+    @cached_property
+    def entries(self) -> int:
+        """About how many numbers a run computes for each point."""
+        return sum(cost(self.nodes[i], self.nodes) for i in self._order) + 1
+
+    def _prepared(self, position: int) -> tuple[Node, list[Shape]]:
+        node = self.nodes[position]
+        if type(node.param) is Body:
+            node = node._replace(param=_function(node.param))
+        return node, [self.nodes[arg].shape for arg in node.args]
+
+    def run(self, given: Mapping[Any, Array], *, keep: bool = False) -> Tape:
+        """The values by node: the outputs, and with `keep` all that `backward` needs."""
+        tape = self._blank.copy()
+        for name, position in self.inputs.items():
+            tape[position] = given[name]
+        for rule, args, position, dead in self._steps:
+            if len(args) == 2:
+                tape[position] = rule(tape[args[0]], tape[args[1]])
+            elif len(args) == 1:
+                tape[position] = rule(tape[args[0]])
+            else:
+                tape[position] = rule(*[tape[arg] for arg in args])
+            if not keep:
+                for arg in dead:
+                    tape[arg] = None
+        return tape
+
+    @cached_property
+    def _reverse(self) -> list[tuple[int, tuple[int, ...], bool, bool, list[tuple[int, Rule]]]]:
+        nodes = self.nodes
+        active = descendants(nodes, self._order, self._sources)
+        # Zero times NaN in an untaken branch, or times an infinite slope, must not spoil the whole gradient.
+        exposed, steps = set(self.outputs), []
+        for i in reversed(self._order):
+            node, shapes = self._prepared(i)
+            primitive = self._primitives[node.op]
+            if i in exposed:
+                exposed.update(node.args[:1] if node.op == "where" else node.args)
+            rules = []
+            for which, arg in enumerate(node.args):
+                if arg in active and (rule := primitive.adjoint(node, shapes, which)):
+                    if node.op in ("sqrt", "pow", "xlogy") or (i not in exposed and primitive.rounds):
+                        rule = _shielded(rule)
+                    broadcast = shapes[which] != node.shape and isinstance(primitive, Entrywise)
+                    rules.append((arg, _narrowed(rule, shapes[which]) if broadcast else rule))
+            if i in active:
+                steps.append((i, node.args, node.op == "pick", primitive.rounds, rules))
+        return steps
+
+    def backward(
+        self, tape: Tape, seeds: Mapping[int, Array], *, noise: bool = False
+    ) -> tuple[dict[Any, Array], Array]:
+        """The gradient of the sum of seed times output, by input; and, if asked for, that sum's rounding noise.
+
+        The noise is the first-order estimate, epsilon times the sum of |adjoint times value| over the nodes.
+        """
+        adjoints, owned = dict(seeds), set()
+        total: Array = 0.0
+        for position, args, picks, rounds, rules in self._reverse:
+            if (g := adjoints.pop(position, None)) is None:
+                continue
+            out = tape[position]
+            if noise and rounds:
+                error = np.fmax(np.abs(g * out), 0.0)
+                total = total + (error if error.ndim == 1 else error.reshape(-1, error.shape[-1]).sum(axis=0))
+            if picks:
+                source = args[0]
+                if source not in owned:
+                    owned.add(source)
+                    adjoints[source] = np.add(np.zeros(tape[source].shape), adjoints.get(source, 0.0), order="C")
+                rules[0][1](g, adjoints[source])
+                continue
+            values = [tape[arg] for arg in args]
+            for arg, rule in rules:
+                part = rule(g, out, *values)
+                if arg in owned:
+                    adjoints[arg] += part
+                else:
+                    adjoints[arg] = adjoints[arg] + part if arg in adjoints else part
+        return {name: adjoints.get(i) for name, i in self.inputs.items()}, total * EPSILON
+
+
+def _calls(node: Node) -> int:
+    if type(node.param) is Body:
+        return (14 if node.op == "root" else 2) * (len(node.param.nodes) + 30)
+    return {"join": len(node.args), "take": 8}.get(node.op, 25 if node.op in _LAPACK else 1)
+
+
+_LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
+
+
+def _shielded(rule: Rule) -> Rule:
+    def shielded(*args: Array) -> Array:
+        part = rule(*args)
+        return np.where(np.isfinite(part), part, 0.0)
+
+    return shielded
+
+
+def _narrowed(rule: Rule, shape: Shape) -> Rule:
+    """Sum an adjoint over the axes along which its argument was broadcast."""
+
+    def narrowed(*args: Array) -> Array:
+        part = rule(*args)
+        extra = part.ndim - 1 - len(shape)
+        axes = (*range(extra), *(extra + k for k, n in enumerate(shape) if n == 1))
+        return np.add.reduce(part, axes).reshape(*shape, part.shape[-1])
+
+    return narrowed
+
+
+class _Function:
+    """The function of a root or an integral."""
+
+    def __init__(self, body: Body) -> None:
+        self.result, self.program = body.result, FloatProgram(body.nodes, [body.result])
+
+    def __call__(self, *args: Array) -> Array:
+        return self.program.run(dict(enumerate(args)))[self.result]
+
+    def slopes(self, g: Array, *args: Array) -> list[Array]:
+        full = [np.broadcast_to(arg, (*arg.shape[:-1], len(g))) for arg in args]
+        found, _ = self.program.backward(self.program.run(dict(enumerate(full)), keep=True), {self.result: g})
+        return [np.zeros(arg.shape) if found.get(k) is None else found[k] for k, arg in enumerate(full)]
+
+
+_function = lru_cache(maxsize=256)(_Function)

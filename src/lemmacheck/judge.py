@@ -1,0 +1,186 @@
+"""The judge: an exact point goes in, and what is certain about it comes out. It knows nothing of the search.
+
+Only a run in rational and ball arithmetic can find a point admissible and violated, or undefined. A run that takes
+close sides as equal can only ever add evidence that the claim holds.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import numpy as np
+from flint import arb, fmpq
+
+from lemmacheck import limits
+from lemmacheck.evaluate.exact import ExactProgram, Values
+from lemmacheck.points import flat
+from lemmacheck.primitives import balls, rounded
+from lemmacheck.primitives.balls import UNDEFINED, is_false, is_true
+from lemmacheck.primitives.record import entries
+from lemmacheck.statement import Point, Statement
+
+
+class Outcome(StrEnum):
+    HOLDS = "holds"
+    TIES = "ties"
+    """It holds if numbers that agree to hundreds of bits are equal."""
+    VIOLATED = "violated"
+    UNDEFINED = "undefined"
+    INADMISSIBLE = "inadmissible"
+    UNDECIDED = "undecided"
+
+    @property
+    def fails(self) -> bool:
+        return self in (Outcome.VIOLATED, Outcome.UNDEFINED)
+
+    @property
+    def holds(self) -> bool:
+        return self in (Outcome.HOLDS, Outcome.TIES)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    outcome: Outcome
+    bits: int
+    values: Values
+    runs: int = 1
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What mpmath makes of a ruling."""
+
+    text: str
+    objects: bool = False
+
+
+class Judge:
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+        self._outputs = [part.node for part in (*statement.hypotheses, *statement.links)]
+        self._outputs += [side.node for link in statement.links for side in link.sides or ()]
+        self.program = ExactProgram(statement.nodes, self._outputs)
+
+    def rule(self, point: Point, *, ties_from: int = 0, most_bits: int = limits.PRECISION) -> Ruling:
+        """Raise the precision until the point is decided. No tie is accepted below `ties_from` bits."""
+        integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
+        if any(x.denominator != 1 for x in integers):
+            return Ruling(Outcome.INADMISSIBLE, 0, {})
+        bits, runs = 128, 0
+        while True:
+            with balls.precision(bits):
+                values = self.program.at(point)
+            outcome, runs = self._outcome(values, is_true, is_false), runs + 1
+            if outcome != Outcome.UNDECIDED:
+                return Ruling(outcome, bits, values, runs)
+            # A term of the third order in the smallest number about must still be visible.
+            if bits >= min(most_bits, max(512, ties_from, 3 * self._extent(point) + 256)):
+                with balls.precision(bits, ties=True):
+                    close = self.program.at(point)
+                lenient, runs = self._outcome(close, is_true, is_false), runs + 1
+                if lenient.holds:
+                    return Ruling(Outcome.TIES, bits, close, runs)
+                if lenient == Outcome.INADMISSIBLE or bits >= most_bits:
+                    return Ruling(Outcome.UNDECIDED, bits, values, runs)
+            bits = min(4 * bits, most_bits)
+
+    def _outcome(self, values: Values, true: Any, false: Any) -> Outcome:
+        hypotheses = [x for h in self.statement.hypotheses for x in entries(values[h.node])]
+        if any(x is UNDEFINED or false(x) for x in hypotheses):
+            return Outcome.INADMISSIBLE
+        if not all(map(true, hypotheses)):
+            return Outcome.UNDECIDED
+        conclusion = [x for link in self.statement.links for x in entries(values[link.node])]
+        if any(map(false, conclusion)):
+            return Outcome.VIOLATED
+        if any(x is UNDEFINED for x in conclusion):
+            return Outcome.UNDEFINED
+        return Outcome.HOLDS if all(map(true, conclusion)) else Outcome.UNDECIDED
+
+    def _extent(self, point: Point) -> int:
+        """The length in bits of the longest number in the point or in the claim."""
+        return max(self._longest_constant, _longest([x for value in point.values() for x in flat(value)]))
+
+    @cached_property
+    def _longest_constant(self) -> int:
+        return _longest([x for node in self.statement.nodes if node.op == "const" for x in node.param])
+
+    @cached_property
+    def _rounded(self) -> ExactProgram:
+        return ExactProgram(self.statement.nodes, self._outputs, "mp")
+
+    def estimate(self, point: Point, bits: int) -> Ruling:
+        """The point in mpmath: a hint, or a second opinion, and never a proof."""
+        try:
+            with balls.LOCK, mpmath.workprec(bits):
+                values = self._rounded.at(point)
+        except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+            return Ruling(Outcome.UNDECIDED, bits, {})
+        return Ruling(self._outcome(values, rounded.ONE.__eq__, lambda x: x is not UNDEFINED and not x), bits, values)
+
+    def second_opinion(self, point: Point, ruling: Ruling) -> Opinion:
+        bits = 2 * ruling.bits
+        while (estimate := self.estimate(point, bits)).outcome != ruling.outcome:
+            if estimate.outcome == Outcome.UNDECIDED:
+                return Opinion("not confirmed with mpmath, which cannot compute numbers this large or this rough")
+            if bits > limits.PRECISION or bits * self.program.work > 1e9:
+                margin = self.margin(estimate) if estimate.outcome.holds else None
+                if margin and margin > 0 and ruling.outcome == Outcome.VIOLATED:
+                    return Opinion(f"mpmath finds that it holds there, at {bits} bits", objects=True)
+                return Opinion(f"not confirmed with mpmath, which cannot resolve it at {bits} bits")
+            bits *= 4
+        return Opinion("confirmed with mpmath")
+
+    def margin(self, ruling: Ruling, *, but_ties: bool = False) -> float | None:
+        """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
+        with balls.precision(max(ruling.bits, 64)), mpmath.workprec(max(ruling.bits, 64)):
+            gaps = [
+                relative_gap(link.op, a, b)
+                for link in self.statement.links
+                for a, b in sides_at(link, ruling.values)
+                if a is not UNDEFINED and b is not UNDEFINED
+            ]
+        return min((gap for gap in gaps if gap == gap and (gap or not but_ties)), default=None)
+
+    def unmet(self, ruling: Ruling) -> str | None:
+        """The first hypothesis that a point is not known to meet."""
+        if not ruling.values:
+            return "an integer variable is whole"
+        return next(
+            (h.text for h in self.statement.hypotheses if not all(map(is_true, entries(ruling.values[h.node])))), None
+        )
+
+    def is_rational(self, ruling: Ruling) -> bool:
+        """Whether no ball had a part in the ruling."""
+        return all(type(x) is not arb for value in ruling.values.values() for x in entries(value))
+
+
+def _longest(numbers: list[Any]) -> int:
+    return int(max((max(x.numerator.bit_length(), x.denominator.bit_length()) for x in numbers), default=0))
+
+
+def sides_at(link: Any, values: Values) -> list[tuple[Any, Any]]:
+    """The two sides of a link, entry by entry."""
+    if not link.sides or not values:
+        return []
+    left, right = (values[side.node] for side in link.sides)
+    if not hasattr(left, "shape") and not hasattr(right, "shape"):
+        return [(left, right)]
+    return list(np.broadcast(np.asarray(left, dtype=object), np.asarray(right, dtype=object)))
+
+
+def relative_gap(op: str, a: Any, b: Any) -> float:
+    """By how much `a op b` holds, as a share of |a| + |b|; against an exact zero, as a share of |a| + |b| + 1."""
+    if type(a) in (fmpq, arb):
+        difference = arb(b - a)
+        if difference.contains(0):
+            return 0.0 if difference.is_finite() else float("nan")
+    else:
+        difference = rounded.add(b, -a)
+        if not difference:
+            return 0.0
+    share = float(difference / (abs(a) + abs(b) + (1 if a == 0 or b == 0 else 0)))
+    share = share or (5e-324 if difference > 0 else -5e-324)
+    return {"==": -abs(share), "!=": abs(share), ">": -share, ">=": -share}.get(op, share)

@@ -1,0 +1,76 @@
+"""The words that a claim may use beside NumPy's, as they act on plain floats.
+
+Inside a claim the tracer gives each its exact meaning, so an algorithm that calls `root` runs both ways.
+"""
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from math import nan, prod
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.paths import Path, paths
+
+COMPARISONS = {
+    "<=": operator.le,
+    "<": operator.lt,
+    ">=": operator.ge,
+    ">": operator.gt,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def assume(relation: Any) -> None:
+    """A hypothesis of the claim, wherever it stands in the body. On plain floats, a false one is a ValueError."""
+    if not np.all(relation):
+        raise ValueError("These values do not meet a hypothesis.")
+
+
+def chain(*terms: Any) -> Any:
+    """A derivation, such as `chain(a, "<=", b, "==", c)`. Each link gets a verdict, and so do the two ends."""
+    links = zip(terms[::2], terms[1::2], terms[2::2])
+    return reduce(operator.and_, (np.all(COMPARISONS[op](left, right)) for left, op, right in links))
+
+
+def loewner(A: Any, B: Any) -> Any:
+    """The relation that A is at most B in the Loewner order: B - A is symmetric and positive semidefinite."""
+    return np.linalg.eigvalsh(np.subtract(B, A))[..., 0] >= 0
+
+
+def exact(number: Any) -> Any:
+    """A number from outside the claim, stated exactly: `exact("0.3")`, `exact("1/3")`, or a list of such."""
+    if isinstance(number, list | tuple | np.ndarray):
+        return np.array([exact(entry) for entry in number], dtype=object)
+    try:
+        return Fraction(number) if isinstance(number, str) and len(number.lower().partition("e")[2]) < 7 else number
+    except (ValueError, ZeroDivisionError):
+        # An import must not fail on account of a claim. The claim that uses this is refused, with the line.
+        return nan
+
+
+def root(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+    """The zero of the monotone scalar function `f` between `lo` and `hi`."""
+    from scipy.optimize import brentq
+
+    return brentq(f, float(lo), float(hi), xtol=1e-300, maxiter=2200)
+
+
+def integral(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+    """The integral of the scalar function `f` from `lo` to `hi`."""
+    from scipy.integrate import quad
+
+    return quad(f, float(lo), float(hi))[0]
+
+
+def expect(run: Callable[[Any], Any]) -> Any:
+    """The exact expectation of `run(rng)`, over all paths of its `rng.choice(n, p=...)` calls."""
+
+    def weight(path: Path) -> Any:
+        return prod(1 / count if p is None else p[taken] for count, p, taken in path.draws)
+
+    with np.errstate(divide="ignore", invalid="ignore"):  # a path that has no chance may divide by that chance
+        return sum(weight(path) * np.asarray(value) for path, value in paths(run) if weight(path) > 0)

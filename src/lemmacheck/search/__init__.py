@@ -1,0 +1,1 @@
+"""Looking for a witness. Whatever is found here is a hint, until the judge has ruled on it."""

@@ -1,0 +1,90 @@
+"""Coordinates for a box. They are log-odds, so that 1e-300, 1 - 1e-300 and a closed bound are all within reach."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.search.algebra import Algebra
+
+Array = Any
+EDGE = 750.0
+"""Here exp underflows to zero, and the value is the bound itself."""
+FAR = 700.0
+_GRID = 720_720_000
+"""A float that is within rounding of a multiple of 1 / _GRID stands for that multiple."""
+
+
+def place(graph: Algebra, z: int, lo: int | None, hi: int | None, *, integer: bool) -> int:
+    """The node for the value at the coordinates `z`."""
+    op, one, half = graph.op, graph.number(1), graph.number(Fraction(1, 2))
+    if lo is None and hi is None:
+        x = op("mul", half, op("sub", op("expm1", z), op("expm1", op("neg", z))))
+        return op("whole", op("add", x, half)) if integer else x
+    if lo is None:
+        assert hi is not None
+        return op("neg", place(graph, op("neg", z), op("neg", hi), None, integer=integer))
+    if hi is None:
+        if integer:
+            return op("add", lo, op("whole", op("exp", z)))
+        # Above a negative bound the unit is the bound's own size, which puts zero at z = 0.
+        above, across = op("add", lo, op("exp", z)), op("mul", op("neg", lo), op("expm1", z))
+        if (bound := graph.value(lo)) is not None:
+            return op("exp", z) if bound == 0 else above if bound > 0 else across
+        return op("where", op("lt", lo, graph.number(0)), across, above)
+
+    def share(width: int, z: int) -> int:
+        return op("div", width, op("add", one, op("exp", op("neg", z))))
+
+    if integer:
+        return op("min", hi, op("add", lo, op("whole", share(op("add", op("sub", hi, lo), one), z))))
+    if graph.value(lo) == 0:
+        return share(hi, z)
+    if symmetric(graph, lo, hi):
+        return op("mul", hi, op("tanh", op("mul", z, half)))
+    width, low = op("sub", hi, lo), op("lt", z, graph.number(0))
+    inset = share(width, op("where", low, z, op("neg", z)))
+    return op("where", low, op("add", lo, inset), op("sub", hi, inset))
+
+
+def symmetric(graph: Algebra, lo: int | None, hi: int | None) -> bool:
+    if lo is None or hi is None:
+        return False
+    opposite = graph.value(lo) is not None and -graph.value(lo) == graph.value(hi)
+    return opposite or graph.nodes[lo][:2] == ("neg", (hi,))
+
+
+def coordinates(x: Array, lo: Array, hi: Array, *, integer: bool) -> Array:
+    """The inverse of `place`. A value outside the box goes to the nearest edge."""
+    if lo is None and hi is None:
+        return np.arcsinh(x)
+    if lo is None:
+        return -coordinates(-x, -hi, None, integer=integer)
+    if integer:
+        return _log(np.round(x) - lo + 0.5) - (0 if hi is None else _log(hi - np.round(x) + 0.5))
+    if hi is None:
+        return np.where(lo < 0, np.log1p(np.maximum(x / -lo, -1)), _log(x - lo)).clip(-EDGE, FAR)
+    middle = (2 * x - (lo + hi)) / (hi - lo)
+    return np.where(np.abs(middle) < 0.5, 2 * np.arctanh(middle), _log(x - lo) - _log(hi - x)).clip(-EDGE, EDGE)
+
+
+def _log(x: Array) -> Array:
+    return np.log(np.maximum(x, 0))
+
+
+def rationals(x: Array) -> list[Fraction]:
+    grid = np.round(x * _GRID)
+    on_grid = (np.abs(x) < 1e4) & (np.abs(grid / _GRID - x) <= 2e-15 * np.abs(x))
+    return [
+        Fraction(int(n), _GRID) if simple else Fraction(*value.as_integer_ratio())
+        for value, n, simple in zip(x.tolist(), grid.tolist(), on_grid.tolist())
+    ]
+
+
+def near_bound(z: float, lo: Fraction | None, hi: Fraction | None, *, integer: bool) -> Any:
+    """The exact value at a coordinate so far out that a float cannot tell it from the bound."""
+    bound, other, inward = (lo, hi, 1) if z < 0 else (hi, lo, -1)
+    assert bound is not None
+    unit = abs(other - bound) if other is not None else abs(bound) if bound * inward < 0 and not integer else 1
+    inset = unit * Fraction(f"{np.exp(-abs(z)):.3e}")
+    return bound + inward * (int(inset) if integer else inset)

@@ -1,0 +1,203 @@
+"""Making a witness one that a person can check on paper. Every step is put before the judge."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.effort import Effort, Spent
+from lemmacheck.judge import Outcome
+from lemmacheck.points import flat
+from lemmacheck.primitives.balls import simplest
+from lemmacheck.search.arena import Aim, Arena, Batch, Finding, Tally
+from lemmacheck.search.campaign import METHODS, Campaign, Front
+from lemmacheck.search.charts import EDGE
+from lemmacheck.search.climbing import evolve
+from lemmacheck.search.growing import regrown
+from lemmacheck.search.space import Space
+from lemmacheck.statement import Point, Statement, Variable
+
+Array = Any
+_PLAIN_TO_SEE = 0.02
+"""A relative gap that needs no widening."""
+_ROUND = [Fraction(x) for x in ["0", "1", "-1", "2", "-2", "1/2", "-1/2", "3", "4", "1/4", "1/3", "10", "1/10"]]
+
+
+def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: Effort, seed: int) -> Finding:
+    """`read(sizes)` gives the statement at other sizes."""
+    with np.errstate(all="ignore"):
+        finding = _smallest(finding, read, effort, seed)
+        arena = Arena(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
+        arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.5))
+        rounder = _Rounder(finding, arena, effort)
+        if finding.outcome == Outcome.VIOLATED and arena.space.dimension:
+            with suppress(Spent):
+                rounder.restart(_moderate(arena, finding.point))
+        return replace(finding, point=rounder.run())
+
+
+def _smallest(finding: Finding, read: Callable[[dict[str, int]], Any], effort: Effort, seed: int) -> Finding:
+    """Bisect each size in turn, with a short search that starts from the witness in hand."""
+    effort = effort.extra(0.12)
+    with suppress(Spent):
+        for name in finding.statement.sizes:
+            low, first = min(1, finding.statement.sizes[name]) - 2, True
+            while (high := finding.statement.sizes.get(name, low)) - low > 1:
+                size = high - 1 if first and high > 2 else (low + high) // 2
+                effort.spend(3e-4 + 1e-5 * len(finding.statement.nodes))
+                statement = read(finding.statement.sizes | {name: size})
+                smaller = _again(finding, statement, effort, seed) if isinstance(statement, Statement) else None
+                # One size less may fail for its parity alone.
+                finding, low = (smaller, low) if smaller else (finding, low if first and high > 2 else size)
+                first = False
+    return finding
+
+
+def _again(finding: Finding, statement: Statement, effort: Effort, seed: int) -> Finding | None:
+    source = Space(finding.statement)
+    share = Effort(work=min(0.012 + 2e-5 * len(statement.nodes), effort.left))
+    campaign = Campaign([statement], share, seed, METHODS - {"hypothesis"})
+    if (z := source.coordinates(finding.point)) is not None:
+        campaign.hints = lambda space: regrown(z, source, space)
+    found = campaign.run()
+    effort.used += share.used
+    return replace(found, method=finding.method) if found and found.outcome == finding.outcome else None
+
+
+def _moderate(arena: Arena, point: Point) -> Point | None:
+    """A witness with a wider gap and less extreme values, by a short climb on floats."""
+    if (z := arena.space.coordinates(point)) is None:
+        return None
+    arena.quiet, front, aim = True, Front(arena), Aim("simplifying")
+    assert front.mover is not None
+
+    def ugliness(batch: Batch) -> Array:
+        far = np.where(np.abs(batch.z) >= EDGE, 0.0, np.log1p((np.abs(batch.z) - 2.5).clip(0)))
+        faint = -np.log(np.minimum(-batch.score, _PLAIN_TO_SEE * 3))
+        return np.where(batch.score < 0, faint + far.sum(axis=0) / len(far) ** 0.5, np.inf)
+
+    count = min(arena.width, 96)
+    tempered = np.where(np.abs(z) >= EDGE, z, z * np.linspace(1, 0, count)[:, None] ** 3).T
+    start = arena.probe(tempered, aim)
+    if not (ranks := ugliness(start)).min() < np.inf:
+        return None
+    chosen = np.argsort(ranks)[np.arange(count) % max(1, min(int((ranks < np.inf).sum()), count // 4))]
+    rounds = int(np.clip(arena.effort.left / (6 * arena.step_work), 0, 24))
+    start = Batch(start.z[:, chosen], start.goals, None, start.score[chosen], start.score[chosen])
+    end = evolve(arena, front.mover, start, aim, rounds, ugliness)
+    return arena.space.point(end.z[:, end.score.argmin()])
+
+
+def _length(value: Any) -> int:
+    return sum(x.numerator.bit_length() + x.denominator.bit_length() + (x < 0) for x in flat(value))
+
+
+class _Rounder:
+    """Replaces values with shorter ones, as long as the outcome stays and the gap does not fade."""
+
+    def __init__(self, finding: Finding, arena: Arena, effort: Effort) -> None:
+        self.arena, self.outcome, self.point, self._effort = arena, finding.outcome, finding.point, effort
+        self._ruling = arena.judge.rule(finding.point)
+        self._margin = arena.judge.margin(self._ruling) or 0.0
+
+    def restart(self, point: Point | None) -> None:
+        if (
+            point is not None
+            and (ruling := self.arena.judge.rule(point, most_bits=4 * self._ruling.bits)).outcome == self.outcome
+        ):
+            self.point, self._margin = point, self.arena.judge.margin(ruling) or 0.0
+
+    def run(self) -> Point:
+        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 1.5))
+        variables = [v for v in self.arena.statement.variables if v.size]
+        with suppress(Spent):
+            for digits in (1, 2, 3, 5, 8):
+                if self._accept(
+                    {v.name: self._shaped(v, [_digits(x, digits) for x in flat(self.point[v.name])]) for v in variables}
+                ):
+                    break
+            for _ in range(3):
+                before = self.point
+                for v in variables:
+                    self._simplify(v)
+                if self.point is before:
+                    break
+        return self.point
+
+    def _simplify(self, v: Variable) -> None:
+        values = flat(self.point[v.name])
+        if v.size > 1:
+            any(self._accept({v.name: self._shaped(v, candidate)}) for candidate in self._together(v, values))
+        if v.size <= 32 and v.kind != "psd":
+            for k in range(v.size):
+                values = flat(self.point[v.name])
+                any(
+                    self._accept({v.name: self._shaped(v, [*values[:k], x, *values[k + 1 :]], k)})
+                    for x in _shorter(values[k], few=v.size > 6)
+                )
+
+    def _together(self, v: Variable, values: list[Any]) -> Iterator[list[Any]]:
+        for denominator in (1, 2, 3, 4, 5, 10, 20, 100, 1000):
+            yield [Fraction(round(x * denominator), denominator) for x in values]
+        for digits in (1, 2, 3, 4, 6, 10):
+            yield [_digits(x, digits) for x in values]
+
+    def _shaped(self, v: Variable, values: list[Any], keep: int = -1) -> Any:
+        """Values as a value of the variable. In a probability vector the largest entry, but for `keep`, takes up the slack."""
+        array = np.array([round(x) if v.integer else Fraction(x) for x in values], dtype=object).reshape(v.shape)
+        if v.kind == "simplex":
+            for number, lane in enumerate(array.reshape(-1, v.shape[-1])):
+                others = [k for k in range(len(lane)) if number * len(lane) + k != keep] or [0]
+                lane[max(others, key=lane.__getitem__)] += 1 - lane.sum()
+        return array.tolist()
+
+    def _accept(self, changes: Point) -> bool:
+        point = self.arena.space.complete(self.point | changes)
+        if point is None or _length(list(point.values())) >= _length(list(self.point.values())):
+            return False
+        self.effort.spend(self.arena.judge_work / 2)
+        ruling = self.arena.judge.rule(point, most_bits=max(self._ruling.bits, 512))
+        if ruling.outcome != self.outcome:
+            return False
+        if (
+            self.outcome == Outcome.VIOLATED
+            and (self.arena.judge.margin(ruling) or 0.0) > max(self._margin / 4, -_PLAIN_TO_SEE / 2)
+            and self._margin < 0
+        ):
+            return False
+        self.point = point
+        return True
+
+
+def _exponent(x: Any) -> int:
+    return math.floor(math.log10(abs(x.numerator)) - math.log10(x.denominator))
+
+
+def _digits(x: Any, digits: int) -> Any:
+    """So many significant digits; of a number very close to a whole one, so many digits of the difference."""
+    whole = round(x)
+    base = whole if abs(x - whole) < Fraction(1, 10**4) and abs(whole) < 1000 else 0
+    if x == base:
+        return x
+    unit = Fraction(10) ** (_exponent(x - base) + 1 - digits)
+    return base + round((x - base) / unit) * unit
+
+
+def _shorter(x: Any, *, few: bool) -> list[Fraction]:
+    """Numbers that are shorter than x, the shortest first."""
+    candidates = set(_ROUND[: 3 if few else None])
+    if x:
+        whole = round(x)
+        for base in {0, whole} - {x}:
+            offset, exponent = x - base, _exponent(x - base)
+            for share in (2, 8, 64, 1000, 10**5)[:: 2 if few else 1]:
+                if abs(exponent) < 3:
+                    candidates.add(simplest(x - abs(Fraction(offset)) / share, x + abs(Fraction(offset)) / share))
+            powers = {exponent, exponent + 1, exponent // 2, exponent * 3 // 4, exponent // 8}
+            candidates |= {base + (1 if offset > 0 else -1) * Fraction(10) ** power for power in powers}
+        candidates |= {_digits(x, digits) for digits in (1, 2, 3, 4, 6, 9, 12)}
+    return sorted((c for c in candidates if _length(c) < _length(x)), key=lambda c: (_length(c), c))

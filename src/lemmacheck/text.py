@@ -1,0 +1,188 @@
+"""Results as people read them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from lemmacheck.points import flat, write
+from lemmacheck.result import Evaluation, Evidence, LinkResult, Result, Verdict
+
+_LONGEST_ARRAY = 48
+_NEVER_CLOSE = 0.01
+"""A relative margin above which the search says little about the constants of a claim."""
+
+
+def number(x: Any) -> str:
+    """A fraction, or a decimal where that is shorter or easier to read."""
+    fraction = str(write(x))
+    places = max((x.denominator & -x.denominator).bit_length(), x.denominator.bit_length() // 2)
+    if len(fraction) < 7 or (x * 10**places).denominator != 1:
+        return fraction
+    whole = str(write(abs(x) * 10**places))
+    significant, sign = whole.rstrip("0"), "-" * (x < 0)
+    exponent = len(whole) - 1 - places
+    if -5 < exponent < 9:
+        padded = whole.rjust(places + 1, "0")
+        return f"{sign}{padded[:-places]}.{padded[-places:]}".rstrip("0").rstrip(".")
+    return min(fraction, f"{sign}{significant[0]}.{significant[1:]}".rstrip(".") + f"e{exponent}", key=len)
+
+
+def _value(value: Any, show: Any, *, whole: bool = False) -> str:
+    if not isinstance(value, list):
+        return str(show(value))
+    if whole or len(flat(value)) <= _LONGEST_ARRAY or len(value) < 10:
+        return f"[{', '.join(_value(entry, show, whole=whole) for entry in value)}]"
+    first, last = (", ".join(_value(entry, show) for entry in part) for part in (value[:6], value[-2:]))
+    return f"[{first}, ... {len(value) - 8} more ..., {last}]"
+
+
+def _approximate(x: Any) -> str:
+    text = number(x)
+    if len(text) <= 8:
+        return text
+    if isinstance(x, Fraction) and round(x) and abs(x - round(x)) < 1e-5:
+        return f"{round(x)} {'+' if x > round(x) else '-'} {_approximate(abs(x - round(x)))}"
+    return f"{float(x):.5g}" if 1e-307 < abs(x) < 1e307 else "tiny" if abs(x) < 1 else "huge"
+
+
+def point(values: Mapping[str, Any], *, exact: bool = True) -> str:
+    return ", ".join(f"{name} = {_value(value, number if exact else _approximate)}" for name, value in values.items())
+
+
+def example(values: Mapping[str, Any]) -> str:
+    def literal(x: Any) -> str:
+        return text if (text := number(x)).lstrip("-").isdigit() else f'"{text}"'
+
+    return f"@example({', '.join(f'{name}={_value(value, literal, whole=True)}' for name, value in values.items())})"
+
+
+def sizes(covered: Sequence[Mapping[str, int]]) -> str:
+    """The values that each size took, with runs written as ranges."""
+    parts = []
+    for name in dict.fromkeys(name for one in covered for name in one):
+        runs: list[list[int]] = []
+        for value in sorted({one[name] for one in covered if name in one}):
+            runs += [] if runs and runs[-1][-1] == value - 1 else [[]]
+            runs[-1].append(value)
+        listed = (f"{run[0]}..{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+        parts.append(f"{name} = {', '.join(listed)}")
+    return "; ".join(parts)
+
+
+def _status(link: LinkResult) -> str:
+    entry = f" at [{', '.join(map(str, link.index))}]" if link.index else ""
+    if link.holds_here is False:
+        by = f" by {link.gap}" if link.gap and link.gap != "0" else ", the sides are equal" if link.gap else ""
+        return f"FALSE{by}{entry} (line {link.line})"
+    if link.witness is not None:
+        return f"holds here, but is {link.verdict} at {point(link.witness)} (line {link.line})"
+    if link.holds_here is None and link.verdict is None:
+        return (
+            f"{'no value' if 'no value' in (link.values or ('no value',)) else 'undecided'}{entry} (line {link.line})"
+        )
+    return f"{link.verdict or 'holds'}{entry}"
+
+
+def _table(links: Sequence[LinkResult], *, is_chain: bool) -> list[str]:
+    """Each link under its left side; in a chain, that is the right side of the link before."""
+    shown = (
+        links if is_chain else sorted(links, key=lambda link: (link.holds_here is not False, link.holds_here is True))
+    )
+    if not is_chain and shown and not shown[0].holds_here:
+        shown = [link for link in shown if link.holds_here is shown[0].holds_here]
+    rows: list[tuple[str, str, str, str, str]] = []
+    for k, link in enumerate(shown if is_chain else shown[:4]):
+        label, (left, right) = str(k + 1) if is_chain else "", link.values or ("", "")
+        if link.texts is None:
+            rows.append((label, "", link.op, "", _status(link)))
+            continue
+        if not is_chain or not k or link.index or shown[k - 1].index:
+            rows.append(("", "", link.texts[0], left, ""))
+        rows.append((label, link.op, link.texts[1], right, _status(link)))
+    text_width = min(60, max((len(row[2]) for row in rows), default=0))
+    value_width = max((len(row[3]) for row in rows), default=0)
+    lines = []
+    for label, op, text, value, status in rows:
+        if len(text) > text_width:
+            lines.append(f"  {label:<2} {op:<4} {text}")
+            label = op = text = ""
+        lines.append(f"  {label:<2} {op:<4} {text:<{text_width}}   {value:<{value_width}}   {status}".rstrip())
+    return lines
+
+
+def _ends(result: Result) -> list[str]:
+    if result.ends is None:
+        return []
+    if result.ends.verdict == Verdict.REFUTED:
+        where = f", at {point(result.ends.witness)}" if result.ends.witness else ""
+        return [f"  The ends are refuted too{where}: the statement fails, not only its proof."]
+    if result.ends.verdict == Verdict.SURVIVED:
+        return ["  The ends survived: a step of the proof fails, and the statement may still hold."]
+    return [f"  The ends are {result.ends.verdict}."]
+
+
+def closeness(evidence: Evidence) -> str:
+    """How close the sides came, in a few words."""
+    if evidence.closest is None:
+        return ""
+    margin = evidence.closest.margin
+    if margin > _NEVER_CLOSE:
+        return f"the sides never came close (relative gap {margin:.2g} or more), so a small error would go unseen"
+    return f"the sides came within a relative {margin:.1e}" if margin else "the sides reach equality"
+
+
+def _evidence(result: Result) -> list[str]:
+    evidence = result.evidence
+    if result.verdict == Verdict.PROVED:
+        lines = ["  the domain is finite, and the judge decided every point of it"]
+    else:
+        ties = f" ({evidence.ties:,} as ties)" if evidence.ties else ""
+        lines = [
+            f"  {evidence.admissible:,} admissible points of {result.points:,}; {evidence.judged:,} decided by the judge"
+            f"{ties}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
+        ]
+    if evidence.sizes:
+        lines.append(
+            f"  sizes: {sizes(evidence.sizes)}" + ("" if evidence.all_sizes else "; other sizes were not tried")
+        )
+    lines += [f"  skipped {point(skipped) or 'all sizes'} and above: {why}" for skipped, why in evidence.skipped[:3]]
+    if evidence.closest and result.verdict == Verdict.SURVIVED:
+        lines.append(f"  {closeness(evidence)}; closest at {point(evidence.closest.point, exact=False)}")
+    return lines
+
+
+def headline(result: Result) -> str:
+    return f"{result.verdict.upper()}  {result.name}  {os.path.basename(result.file)}:{result.line}"
+
+
+def describe(result: Result | Evaluation) -> str:
+    if isinstance(result, Evaluation):
+        lines = [f"{result.outcome.upper()}  {result.name}", f"  at {point(result.point)}"]
+        if result.reason:
+            lines.append(f"  {'' if result.outcome == 'undefined' else 'not met: '}{result.reason}")
+        return "\n".join([*lines, "", *_table(result.links, is_chain=result.is_chain)]).rstrip()
+    lines = [headline(result)]
+    if result.witness is not None:
+        lines += [f"  at {point(result.witness)}"] if result.witness else []
+        lines += [f"  {result.reason}"] if result.reason else []
+        lines += ["", *_table(result.links, is_chain=result.is_chain), *_ends(result), ""]
+        lines.append(f"  {result.certificate}; found by {result.found_by}")
+        if result.found_by != "a pinned example":
+            pin = example(result.witness)
+            lines.append(
+                f"  to keep it: {pin}" if len(pin) < 2000 else "  the whole witness is in result.witness and in --json"
+            )
+    else:
+        lines += [f"  {result.reason}"] if result.reason else []
+        lines += _evidence(result)
+        lines += ["", *_table(result.links, is_chain=True)] if result.is_chain else []
+    lines += [f"  {note}" for note in result.notes]
+    if result.erratum and result.as_expected:
+        lines.append(f"  a known erratum: {result.erratum}")
+    elif result.erratum:
+        lines.append(
+            f"  It is marked as an erratum ({result.erratum}), but it was not refuted. If the statement has been "
+            "repaired, remove @erratum; otherwise pin a witness with @example."
+        )
+    return "\n".join(lines)

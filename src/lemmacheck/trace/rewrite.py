@@ -1,0 +1,205 @@
+"""Rewriting Python so that every literal, operator, call and condition goes through the runtime."""
+
+import ast
+import copy
+from collections.abc import Collection
+from typing import Any
+
+from lemmacheck.trace.source import Source
+
+RUNTIME = "_lemmacheck_"
+"""The name by which rewritten code reaches the runtime."""
+
+_OPERATORS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
+    ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
+    ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
+    ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not",
+}  # fmt: skip
+_STATEFUL = "A claim must be a function of its variables alone, and this changes {}. Pass the value as a variable."
+
+
+def _runtime(name: str) -> ast.expr:
+    return ast.Attribute(ast.Name(RUNTIME, ast.Load()), name, ast.Load())
+
+
+def _call(name: str, *args: Any) -> ast.expr:
+    return ast.Call(_runtime(name), [arg if isinstance(arg, ast.AST) else ast.Constant(arg) for arg in args], [])  # type: ignore[misc]
+
+
+def function_of(names: Collection[str]) -> ast.arguments:
+    return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
+
+
+class Rewriter(ast.NodeTransformer):
+    """Rewrites one function or expression."""
+
+    def __init__(self, source: Source, outer: Collection[str], *, is_claim: bool = False) -> None:
+        """`outer` names the variables that the code takes from enclosing functions."""
+        self.source, self.outer, self.is_claim = source, outer, is_claim
+        self._local: set[str] = set()
+        self._concluding: set[ast.AST] = set()
+        self._depth = 0
+
+    def rewrite(self, node: ast.AST) -> Any:
+        node = copy.deepcopy(node)
+        for part in ast.walk(node):
+            if isinstance(part, ast.arg) or (isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)):
+                self._local.add(part.arg if isinstance(part, ast.arg) else part.id)
+        return self.visit(node)
+
+    def visit(self, node: ast.AST) -> Any:
+        result = super().visit(node)
+        return ast.copy_location(result, node) if hasattr(node, "lineno") and result is not node else result
+
+    def _later(self, node: ast.expr) -> ast.expr:
+        """The expression as a function, for the runtime to evaluate when, and if, Python would."""
+        if any(isinstance(part, ast.NamedExpr | ast.Yield | ast.YieldFrom) for part in ast.walk(node)):
+            body = _call("refuse", "`:=` and `yield` are not followed here. Give the step a line of its own.")
+        else:
+            body = self.visit(node)
+        return ast.copy_location(ast.Lambda(function_of([]), body), node)
+
+    def _key(self, node: ast.Subscript) -> ast.expr:
+        return ast.Subscript(_runtime("KEY"), self.visit(node.slice), ast.Load())
+
+    def _site(self, node: ast.expr, *parts: ast.expr) -> tuple[int, tuple[str, ...]]:
+        return node.lineno, tuple(map(self.source.text, parts))
+
+    def visit_Constant(self, node: ast.Constant) -> Any:
+        if isinstance(node.value, complex):
+            return _call("refuse", f"{node.value} is complex, and claims are about real numbers. Split it into parts.")
+        return _call("literal", self.source.text(node)) if isinstance(node.value, float) else node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        return node
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        outside = isinstance(node.ctx, ast.Load) and (node.id not in self._local or node.id in self.outer)
+        return _call("load", node, node.id) if outside else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> Any:
+        if isinstance(node.ctx, ast.Load):
+            return _call("attribute", self.visit(node.value), node.attr)
+        return ast.Subscript(_call("Attributes", self.visit(node.value)), ast.Constant(node.attr), node.ctx)
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        if isinstance(node.ctx, ast.Load):
+            return _call("item", self.visit(node.value), self._key(node))
+        return ast.Subscript(_call("Items", self.visit(node.value)), self.visit(node.slice), node.ctx)
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        return _call("binary", _OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        return _call("unary", _OPERATORS[type(node.op)], self.visit(node.operand))
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        first, *rest = node.values
+        return _call("connect", isinstance(node.op, ast.Or), self.visit(first), *map(self._later, rest))
+
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        return _call("choose", self.visit(node.test), self._later(node.body), self._later(node.orelse))
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        ops = tuple(_OPERATORS[type(op)] for op in node.ops)
+        site = self._site(node, node.left, *node.comparators)
+        first, second, *rest = node.left, *node.comparators
+        terms = self.visit(first), self.visit(second), *map(self._later, rest)
+        return _call("compare", ops, site, node in self._concluding, *terms)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        if isinstance(node.func, ast.Name) and node.func.id == "super":
+            return node
+        starred = any(isinstance(arg, ast.Starred) for arg in node.args)
+        keywords = tuple((k.arg, self.source.text(k.value)) for k in node.keywords if k.arg)
+        plain = [] if starred else node.args
+        site = (*self._site(node, *plain), keywords, tuple(arg.lineno for arg in plain))
+        function = self.visit(node.func)
+        for keyword in node.keywords:
+            if keyword.arg == "adversary" and isinstance(node.func, ast.Name | ast.Attribute):
+                keyword.value = _call("adversary", function, self._later(keyword.value))
+            else:
+                keyword.value = self.visit(keyword.value)
+        return ast.Call(_call("call", function, site), [self.visit(arg) for arg in node.args], node.keywords)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        op, target = _OPERATORS[type(node.op)], node.target
+        if isinstance(target, ast.Name):
+            old = ast.copy_location(ast.Name(target.id, ast.Load()), target)
+            return ast.Assign([target], _call("augmented", op, old, self.visit(node.value)))
+        if isinstance(target, ast.Attribute):
+            place: Any = (_call("Attributes", self.visit(target.value)), target.attr)
+        else:
+            place = (_call("Items", self.visit(target.value)), self._key(target))
+        return ast.Expr(_call("update", *place, op, self._later(node.value)))
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        node.target, node.value = self.visit(node.target), node.value and self.visit(node.value)
+        node.simple = int(isinstance(node.target, ast.Name))
+        return node
+
+    def visit_arg(self, node: ast.arg) -> Any:
+        return ast.arg(node.arg)
+
+    def visit_For(self, node: Any) -> Any:
+        self.generic_visit(node)
+        node.iter = _call("each", node.iter)
+        return node
+
+    visit_comprehension = visit_For
+
+    def visit_While(self, node: ast.While) -> Any:
+        self.generic_visit(node)
+        node.test = _call("again", node.test)
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> Any:
+        return ast.Expr(_call("asserted", self.visit(node.test), self.source.text(node.test)))
+
+    def visit_FunctionDef(self, node: Any) -> Any:
+        self._depth += 1
+        if isinstance(node, ast.Lambda):
+            node.args, node.body = self.visit(node.args), self._result(node.body)
+        else:
+            node.returns = None
+            self.generic_visit(node)
+        self._depth -= 1
+        return node
+
+    visit_Lambda = visit_FunctionDef
+
+    def visit_Return(self, node: ast.Return) -> Any:
+        return ast.Return(node.value and self._result(node.value))
+
+    def _result(self, node: ast.expr) -> Any:
+        if not self.is_claim or self._depth > 1:
+            return self.visit(node)
+        # The comparisons that make up a conclusion keep their sides, even when both are constants.
+        parts = [node]
+        for part in parts:
+            if isinstance(part, ast.BinOp) and isinstance(part.op, ast.BitAnd):
+                parts += [part.left, part.right]
+        self._concluding.update(parts)
+        text = self.source.text(node)
+        return ast.copy_location(_call("returned", self.visit(node), text, node.lineno), node)
+
+    def visit_Global(self, node: ast.Global) -> Any:
+        return ast.Expr(_call("refuse", _STATEFUL.format(f"the global {node.names[0]}")))
+
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> Any:
+        outside = [name for name in node.names if name in self.outer]
+        check = _call("refuse", _STATEFUL.format(outside[0])) if outside else _call("rebinding")
+        return ast.If(check, [node], [])
+
+    def visit_Try(self, node: Any) -> Any:
+        if not node.handlers:
+            return self.generic_visit(node)
+        advice = "`except` cannot be followed: real arithmetic raises nothing. Test for the case with np.where."
+        return ast.Expr(_call("refuse", advice))
+
+    visit_TryStar = visit_Try
+
+    def visit_Match(self, node: ast.Match) -> Any:
+        return ast.Expr(_call("refuse", "`match` is not followed. Use `if` on a size, or np.where on a variable."))

@@ -1,0 +1,147 @@
+"""Finding the source text of running code."""
+
+import ast
+import dis
+import linecache
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from types import CodeType
+from typing import Any
+
+from lemmacheck.errors import ClaimError
+
+Function = ast.FunctionDef | ast.Lambda
+_TELLING = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_DEREF", "BINARY_OP", "COMPARE_OP", "UNARY")
+_OPCODES = {code for name, code in dis.opmap.items() if name.startswith(_TELLING)}
+
+
+class Source:
+    """A file or a notebook cell."""
+
+    def __init__(self, filename: str, text: str) -> None:
+        self.filename = filename
+        self._lines = text.encode().split(b"\n")
+        with warnings.catch_warnings(action="ignore"):  # Python gave its warnings when it ran the file
+            self.tree = ast.parse(text, filename)
+
+    def text(self, node: Any) -> str:
+        """The source of an expression, on one line."""
+        lines = self._lines[node.lineno - 1 : node.end_lineno]
+        lines[-1] = lines[-1][: node.end_col_offset]
+        lines[0] = lines[0][node.col_offset :]
+        if len(lines) > 1 and any(b"#" in line for line in lines):
+            return ast.unparse(node)
+        return " ".join(line.decode().strip() for line in lines).replace("( ", "(").replace(" )", ")")
+
+    def nodes_at(self, line: int) -> Iterator[ast.AST]:
+        """The nodes of the top-level statements that span a line, outermost first."""
+        for statement in self._statements[line]:
+            yield from ast.walk(statement)
+
+    @cached_property
+    def _statements(self) -> dict[int, list[ast.stmt]]:
+        by_line = defaultdict(list)
+        for statement in self.tree.body:
+            for line in range(_first_line(statement), (statement.end_lineno or 0) + 1):
+                by_line[line].append(statement)
+        return by_line
+
+    @cached_property
+    def _compiled(self) -> dict[tuple[str, int], list[CodeType]]:
+        with warnings.catch_warnings(action="ignore"):
+            module = compile(self.tree, self.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        found = defaultdict(list)
+        for code in nested(module):
+            found[code.co_name, code.co_firstlineno].append(code)
+        return found
+
+    def function(self, code: CodeType) -> Function | None:
+        """The definition that `code` was compiled from, if this text still says the same."""
+        twins = self._compiled.get((code.co_name, code.co_firstlineno), [])
+        rewritten_by_pytest = any("@pytest_ar" in inner.co_names for inner in nested(code))
+        if not any(rewritten_by_pytest or _outline(twin) == _outline(code) for twin in twins):
+            return None
+        spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if c is not None and (c, d) != (0, 0)]
+        found: Function | None = None
+        for node in self.nodes_at(code.co_firstlineno):
+            if isinstance(node, ast.FunctionDef) and (node.name, _first_line(node)) == (
+                code.co_name,
+                code.co_firstlineno,
+            ):
+                return node
+            if isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
+                start, end = _span(node.body)
+                whole = _span(node)
+                if all((start <= a and b <= end) or (a, b) == whole for a, b in spans):
+                    found = node
+        return found
+
+    def call(self, code: CodeType, offset: int) -> ast.Call | None:
+        """The call that `code` makes at an instruction."""
+        line, end_line, _, end = _positions(code)[offset // 2]
+        calls = (node for node in self.nodes_at(line or 0) if isinstance(node, ast.Call))
+        return next((node for node in calls if _span(node)[1] == (end_line, end)), None)
+
+
+def _span(node: Any) -> tuple[Any, Any]:
+    return (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+
+
+def _first_line(node: Any) -> int:
+    return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]))
+
+
+_last_positions: list[Any] = [None, []]
+
+
+def _positions(code: CodeType) -> Any:
+    """A file of many claims asks about the same code each time, and hashing that code would be as slow as this."""
+    if _last_positions[0] is not code:
+        _last_positions[:] = code, list(code.co_positions())
+    return _last_positions[1]
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+def _outline(code: CodeType) -> list[Any]:
+    """What tells two versions of a function apart, and does not vary with how its module was compiled."""
+    return [
+        (
+            inner.co_names,
+            [constant for constant in inner.co_consts if not isinstance(constant, CodeType)],
+            [pair for pair in zip(inner.co_code[::2], inner.co_code[1::2]) if pair[0] in _OPCODES],
+        )
+        for inner in nested(code)
+    ]
+
+
+parse = lru_cache(maxsize=256)(Source)
+
+
+def source_of(filename: str, namespace: dict[str, Any]) -> Source | None:
+    lines = linecache.getlines(filename, namespace)
+    try:
+        return parse(filename, "".join(lines)) if lines else None
+    except SyntaxError:
+        return None
+
+
+def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function]:
+    for _ in range(2):
+        source = source_of(code.co_filename, namespace)
+        if source and (node := source.function(code)):
+            return source, node
+        linecache.checkcache(code.co_filename)
+    if source:
+        raise ClaimError(f"The source of {code.co_name} has changed since Python ran it. Import or run it again.")
+    raise ClaimError(
+        f"The source of {code.co_name} cannot be found, and its constants cannot be read exactly without it. "
+        "Define it in a file or in a notebook cell."
+    )

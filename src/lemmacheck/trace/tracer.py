@@ -1,0 +1,192 @@
+"""The graph under construction while a claim runs, and what is noted along the way."""
+
+import os
+import sys
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
+from fractions import Fraction
+from itertools import accumulate
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from lemmacheck import limits
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.evaluate.exact import number
+from lemmacheck.graph import Builder, Node, Shape
+from lemmacheck.primitives import PRIMITIVES, balls
+from lemmacheck.primitives.record import entries, objects
+from lemmacheck.statement import Hypothesis, Link
+
+_ENGINE = (str(Path(__file__).parents[1]) + os.sep, str(Path(np.__file__).parent) + os.sep, "<")
+
+
+class NeedsSize(BaseException):
+    """Python needs the values of these integer variables. Not an Exception, so that no library swallows it."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+
+
+class Inadmissible(BaseException):
+    """A hypothesis is false at these sizes, whatever the other variables are."""
+
+
+def is_users(filename: str) -> bool:
+    return not filename.startswith(_ENGINE) or filename.startswith("<ipython")
+
+
+def place(filename: str, line: int | None) -> str:
+    return f"{os.path.basename(filename)}:{line}"
+
+
+def python_number(x: Any) -> int | Fraction:
+    return int(x.p) if x.q == 1 else balls.fraction(x)
+
+
+class Tracer(Builder):
+    """Besides its position, every node owns a run of consecutive cell numbers, one for each of its entries."""
+
+    def __init__(
+        self, follow: Callable[[Any], Any], watch: Callable[[int], None], dropped: Collection[tuple[str, int]]
+    ) -> None:
+        super().__init__()
+        self.follow = follow
+        """Gives the exact version of a callable."""
+        self.dropped = dropped
+        """The text and line of hypotheses to leave out."""
+        self._watch, self.steps, self._rounds = watch, 0, 0
+        self.first_cells = array("q", [0])
+        self.varying: set[int] = set()
+        """The nodes that depend on a variable."""
+        self.closed: dict[int, dict[int, None]] = {}
+        """For the argument of a root or an integral: nodes known not to depend on it, so no walk visits them twice."""
+        self.compared_nothing = False
+        """`all` was applied to an empty array."""
+        self.hypotheses: list[Hypothesis] = []
+        self.comparisons: dict[int, Link] = {}
+        self.places: dict[int, str] = {}
+        self.sizable: dict[str, tuple[int | None, int | None]] = {}
+        """The integer variables that could become sizes, with the nodes of their bounds."""
+        self.returned: tuple[str, int] | None = None
+        self.memo: dict[Any, Any] = {}
+        """What was worked out about objects from outside the claim."""
+        self.writes = 0
+        self.branches = 0
+        """How many conditions on variables enclose the code that is running."""
+        self.folding = True
+        self.saw_state = False
+        """The claim touched something that could differ on another run."""
+        self.constant(0)  # cell 0 is zero, so NumPy's own padding with zeros works on cells
+
+    def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None) -> int:
+        position = super().add(op, args, shape, param)
+        self.steps += 1
+        if not self.steps & 255:
+            self._watch(self.steps)
+        if position + 1 == len(self.first_cells):
+            self.first_cells.append(self.first_cells[-1] + (prod(shape) if shape else 1))
+            if op == "input" or not self.varying.isdisjoint(args):
+                self.varying.add(position)
+            if position >= limits.NODES:
+                raise TooLarge(f"The claim takes over {limits.NODES:,} operations. Use smaller sizes, or whole arrays.")
+            self.reserve(self.first_cells[-1])
+        return position
+
+    @staticmethod
+    def reserve(count: int) -> None:
+        if count > limits.ENTRIES:
+            raise TooLarge(f"The claim computes over {limits.ENTRIES:,} numbers. Use smaller sizes.")
+
+    def tick(self, rounds: int = 1) -> None:
+        self._rounds += rounds
+        if self._rounds > limits.ROUNDS:
+            raise TooLarge(f"The claim loops over {limits.ROUNDS:,} times. Use smaller sizes, or a closed form.")
+        if not self._rounds & 1023:
+            self._watch(self.steps + self._rounds // 8)
+
+    def constant(self, value: int | Fraction) -> int:
+        return self.add("const", (), (), (value,))
+
+    def operation(self, op: str, args: tuple[int, ...], shape: Shape, param: Any = None) -> int:
+        """A node for a primitive, or a constant if that is what it comes to."""
+        nodes = self.nodes
+        for arg in args:
+            if nodes[arg].op != "const":
+                break
+        else:
+            if self.folding and (value := self._fold(Node(op, args, shape, param))) is not None:
+                return self.add("const", (), shape, value)
+        position = self.add(op, args, shape, param)
+        if PRIMITIVES[op].partial and position not in self.places:
+            frame: Any = sys._getframe(1)
+            while frame.f_back and not is_users(frame.f_code.co_filename):
+                frame = frame.f_back
+            self.places[position] = place(frame.f_code.co_filename, frame.f_lineno)
+        return position
+
+    def _fold(self, node: Node) -> tuple[int | Fraction, ...] | None:
+        args = [self.nodes[arg] for arg in node.args]
+        if node.op == "pick":
+            return tuple([args[0].param[i] for i in node.param])
+        if node.op == "join":
+            return tuple([x for arg in args for x in arg.param])
+        if node.op in ("root", "integral") or max([prod(node.shape), *(len(arg.param) for arg in args)]) > 100_000:
+            return None
+        with balls.precision(512), np.errstate(all="ignore"):
+            values = [objects((number(x, "ball") for x in arg.param), arg.shape) for arg in args]
+            result = entries(PRIMITIVES[node.op].exactly(node, "ball")(*values))
+        return tuple(map(python_number, result)) if all(type(x) is fmpq for x in result) else None
+
+    def cells(self, node: int) -> Any:
+        return np.arange(self.first_cells[node], self.first_cells[node + 1]).reshape(self.nodes[node].shape)
+
+    def gather(self, cells: Any) -> int:
+        """The node whose entries are those that an array of cell numbers names."""
+        flat = cells.ravel().tolist()
+        if not flat:
+            return self.add("const", (), cells.shape, ())
+        source = bisect_right(self.first_cells, min(flat)) - 1
+        if max(flat) < self.first_cells[source + 1]:
+            return self._pick(source, flat, cells.shape)
+        by_source: dict[int, list[int]] = {}
+        for cell in dict.fromkeys(flat):
+            by_source.setdefault(bisect_right(self.first_cells, cell) - 1, []).append(cell)
+        parts = [self._pick(source, used, None) for source, used in by_source.items()]
+        starts = tuple(accumulate(map(len, by_source.values()), initial=0))
+        joined = self.operation("join", tuple(parts), (starts[-1],), starts)
+        order = (cell for used in by_source.values() for cell in used)
+        moved = {cell: k for k, cell in enumerate(order, self.first_cells[joined])}
+        return self._pick(joined, [moved[cell] for cell in flat], cells.shape)
+
+    def _pick(self, source: int, cells: list[int], shape: Shape | None) -> int:
+        """With no `shape`, any will do."""
+        first, whole = self.first_cells[source], self.nodes[source].shape
+        positions = tuple([cell - first for cell in cells])
+        if shape in (None, whole) and len(cells) == prod(whole) and positions == tuple(range(len(cells))):
+            return source
+        if shape is None:
+            shape = (len(cells),) if len(cells) > 1 else ()
+        return self.operation("pick", (source,), shape, positions)
+
+    def suppose(self, hypothesis: Hypothesis) -> None:
+        node = self.nodes[hypothesis.node]
+        if node.op == "const" and not all(node.param):
+            raise Inadmissible
+        self.hypotheses.append(hypothesis)
+
+    def forbid_in_branch(self, what: str) -> None:
+        if self.branches:
+            raise ClaimError(
+                f"{what} stands under a condition on a variable, where it would take effect at only some points. "
+                "Compute both values first and choose with np.where; write a conditional hypothesis as assume(~a | b)."
+            )
+
+
+CURRENT: ContextVar[Tracer] = ContextVar("tracer")
+current = CURRENT.get

@@ -1,0 +1,348 @@
+"""The arrays that a claim computes with while it is read.
+
+A traced array is a node of the graph. Once it is indexed, reshaped or written to, it is also a real NumPy array of
+cell numbers, and NumPy itself moves those about: so views, aliases and in-place writes behave as they do in NumPy.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from enum import IntEnum
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from lemmacheck.errors import ClaimError
+from lemmacheck.evaluate.exact import settled
+from lemmacheck.graph import Shape, ancestors, inputs
+from lemmacheck.primitives.record import entries, objects
+from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
+from lemmacheck.trace.tracer import NeedsSize, current, python_number
+
+
+class Kind(IntEnum):
+    BOOL = 0
+    INT = 1
+    REAL = 2
+
+
+BOOL, INT, REAL = Kind
+PYTHON_TYPES: dict[Kind, Any] = {BOOL: bool, INT: int, REAL: Fraction}
+_KINDS = {python: kind for kind, python in PYTHON_TYPES.items()}
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: "Traced", *other: Any) -> Any:
+        if other and not isinstance(other[0], (*NUMERIC, list, tuple, range)):
+            return NotImplemented
+        return TABLE[name](*other, self) if reflected else TABLE[name](self, *other)
+
+    return method
+
+
+def _both_ways(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _operator(f"numpy.{name}"), _operator(f"numpy.{name}", reflected=True)
+
+
+class Traced:
+    """A number or an array whose value may depend on the variables."""
+
+    __slots__ = ("_cells", "_node", "_stamp", "borrowed", "kind", "shape", "tracer")
+
+    def __init__(self, node: int, kind: Kind) -> None:
+        self.tracer = current()
+        self._node, self.kind, self.shape = node, kind, self.tracer.nodes[node].shape
+        self._cells: Any = None
+        self._stamp = -1
+        self.borrowed: Callable[[], bool] | None = None
+        """For a copy that stands in for a view: whether what it was copied from is still the same."""
+
+    @staticmethod
+    def of(cells: Any, kind: Kind, borrowed: Callable[[], bool] | None = None) -> "Traced":
+        if np.ndim(cells) == 0:
+            return Traced(current().gather(np.asarray(cells)), kind)
+        current().reserve(cells.size)
+        array = Traced(0, kind)
+        array._cells, array.shape, array.borrowed = cells, cells.shape, borrowed
+        return array
+
+    @property
+    def node(self) -> int:
+        if self._cells is not None and self._stamp != self.tracer.writes:
+            self._node, self._stamp = self.tracer.gather(self.cells), self.tracer.writes
+        return self._node
+
+    @property
+    def cells(self) -> Any:
+        if not self.shape:
+            return self.tracer.cells(self._node)
+        if self._cells is None:
+            self._cells, self._stamp = self.tracer.cells(self._node), self.tracer.writes
+        if self.borrowed and self.tracer.writes and not self.borrowed():
+            raise ClaimError("This array is a view of one that has been written to since. Take it with .copy().")
+        return self._cells
+
+    def write(self, key: Any, value: "Traced") -> None:
+        """`self[key] = value`, for a key that does not depend on the variables."""
+        self.tracer.forbid_in_branch("A write to an array")
+        if value.kind > self.kind:
+            names = ("truths", "integers", "real numbers")
+            raise ClaimError(
+                f"This writes {names[value.kind]} into an array of {names[self.kind]}, which NumPy would truncate or "
+                "refuse. Make the array with dtype=float."
+            )
+        if self._cells is None and key is Ellipsis and value.shape == self.shape:
+            self._node = value.node
+            return
+        if self.borrowed or not self.cells.flags.writeable:
+            raise ClaimError(
+                "This writes through a view, or to an array from outside the claim. "
+                "Write to the array itself, as in A[i, j] = x, or work on a .copy()."
+            )
+        self.cells[key] = value.cells
+        self.tracer.writes += 1
+
+    @property
+    def varies(self) -> bool:
+        return self.node in self.tracer.varying
+
+    @property
+    def variables(self) -> list[Any]:
+        return list(inputs(self.tracer.nodes, ancestors(self.tracer.nodes, [self.node])))
+
+    def concrete(self, use: str) -> Any:
+        """The Python value, or an array of them. `use` says what needs it, and what to do if it cannot be had."""
+        nodes, node = self.tracer.nodes, self.node
+        values = nodes[node].param
+        if nodes[node].op != "const":
+            names = self.variables
+            if names and all(name in self.tracer.sizable for name in names):
+                raise NeedsSize(names)
+            if names:
+                named = [name for name in names if isinstance(name, str) and name not in self.tracer.sizable]
+                raise ClaimError(use.format(", ".join(named) or "the argument of a function"))
+            values = entries(settled(nodes, [node])[0])
+            if not all(type(x) is fmpq for x in values):
+                raise ClaimError("Python needs this constant exactly, and it cannot be decided. Simplify it by hand.")
+            values = map(python_number, values)
+        return objects(map(PYTHON_TYPES[self.kind], values), self.shape)
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ClaimError(
+                f"An array of shape {self.shape} is neither true nor false. "
+                "Join relations with & and |, in parentheses, or use np.all or np.any."
+            )
+        advice = "This branches on {}. Write `a if condition else b`, or np.where(condition, a, b)."
+        return bool(truth(self).concrete(advice))
+
+    def __index__(self) -> int:
+        value = self.concrete("A shape, a slice or a loop count depends on {}. Use an integer variable, or np.where.")
+        if self.shape or self.kind == REAL:
+            raise ClaimError(f"An integer is needed here, and this is {value}. Use int(...) or //.")
+        return int(value)
+
+    def __hash__(self) -> int:
+        return hash(self.concrete("A key of a dict or a set depends on {}. Use an array, and index it."))
+
+    def __float__(self) -> float:
+        raise ClaimError("Code that lemmacheck cannot read turns a number into a float. Write this step in NumPy.")
+
+    __int__ = __index__
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        return self.__float__()
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
+        return self.tracer.follow(ufunc if method == "__call__" else getattr(ufunc, method))(*args, **options)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
+        return (meaning_of(function) or self.tracer.follow(function))(*args, **options)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def dtype(self) -> Any:
+        return np.dtype((bool, int, float)[self.kind])
+
+    @property
+    def T(self) -> Any:
+        return TABLE["numpy.transpose"](self)
+
+    @property
+    def mT(self) -> Any:
+        return TABLE["numpy.swapaxes"](self, -1, -2)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise ClaimError("A single number has no length and no entries. Give its domain a shape=.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (plain(self[i]) for i in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def __getitem__(self, key: Any) -> Any:
+        return TABLE["operator.getitem"](self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        TABLE["operator.setitem"](self, key, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if method := TABLE.get(f"numpy.ndarray.{name}") or (name in METHODS and TABLE[f"numpy.{name}"]):
+            return partial(method, self)
+        raise AttributeError(f"lemmacheck's arrays have no attribute {name!r}")
+
+    def __copy__(self, *_: Any) -> Any:
+        return self.copy()
+
+    __deepcopy__ = __copy__
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype} of shape {self.shape}>"
+
+    __add__, __radd__ = _both_ways("add")
+    __sub__, __rsub__ = _both_ways("subtract")
+    __mul__, __rmul__ = _both_ways("multiply")
+    __truediv__, __rtruediv__ = _both_ways("divide")
+    __floordiv__, __rfloordiv__ = _both_ways("floor_divide")
+    __mod__, __rmod__ = _both_ways("mod")
+    __pow__, __rpow__ = _both_ways("power")
+    __matmul__, __rmatmul__ = _both_ways("matmul")
+    __and__, __rand__ = _both_ways("bitwise_and")
+    __or__, __ror__ = _both_ways("bitwise_or")
+    __xor__, __rxor__ = _both_ways("bitwise_xor")
+    __lt__, __gt__ = _both_ways("less")
+    __le__, __ge__ = _both_ways("less_equal")
+    __eq__ = _operator("numpy.equal")
+    __ne__ = _operator("numpy.not_equal")
+    __neg__ = _operator("numpy.negative")
+    __abs__ = _operator("numpy.abs")
+    __invert__ = _operator("numpy.invert")
+
+    def __iadd__(self, other: Any) -> Any:
+        return in_place(self, self + other)
+
+    def __isub__(self, other: Any) -> Any:
+        return in_place(self, self - other)
+
+    def __imul__(self, other: Any) -> Any:
+        return in_place(self, self * other)
+
+    def __itruediv__(self, other: Any) -> Any:
+        return in_place(self, self / other)
+
+
+NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
+
+
+def in_place(target: Any, result: Any) -> Any:
+    """What `target op= ...` binds, given `target op ...`: an array is overwritten, and a number is replaced."""
+    if not isinstance(target, Traced) or not target.shape:
+        return result
+    target.write(Ellipsis, lift(result))
+    return target
+
+
+def infinite(value: Any) -> bool:
+    return isinstance(value, float) and math.isinf(value)
+
+
+def opaque(what: str, value: Any) -> ClaimError:
+    """The refusal of a float whose history cannot be seen."""
+    if not math.isfinite(value):
+        return ClaimError(
+            f"{what} is {value}, which is not a real number. Infinity may only be a bound, or an argument of min, max "
+            "or clip. Use a finite value that has the same effect, such as the largest entry."
+        )
+    return ClaimError(
+        f"{what} is the float {float(value)!r}, computed where lemmacheck cannot see how.\n"
+        f'Write the formula inside the claim, or state the number: exact("{value:.12g}").'
+    )
+
+
+def lift(value: Any) -> Traced:
+    """Any number, array or nested sequence of a claim, as a traced array."""
+    if isinstance(value, Traced):
+        if value.tracer is not current():
+            raise ClaimError("This value was kept from an earlier run of a claim. Keep no state between runs.")
+        return value
+    if (kind := _KINDS.get(type(value))) is not None:
+        return Traced(current().constant(int(value) if value.denominator == 1 else value), kind)
+    if isinstance(value, float | np.floating):
+        raise opaque("A number here", value)
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biu":
+            node = current().add("const", (), value.shape, tuple(map(int, value.ravel().tolist())))
+            return Traced(node, BOOL if value.dtype.kind == "b" else INT)
+        return lift(value.tolist())
+    if isinstance(value, int | Decimal):
+        return lift(int(value) if isinstance(value, int) else Fraction(value))
+    if isinstance(value, list | tuple | range):
+        current().reserve(len(value))
+        parts = [lift(part) for part in value]
+        if len({part.shape for part in parts}) > 1:
+            raise ClaimError(f"The items of this list have the shapes {[p.shape for p in parts[:6]]}. Make them agree.")
+        cells = np.array([part.cells for part in parts], dtype=np.int64)
+        return Traced.of(cells, max((part.kind for part in parts), default=REAL))
+    remedy = "Put it in list(...)." if isinstance(value, Iterator) else "Use a number or an array."
+    raise ClaimError(f"{value!r} is not a number. {remedy}")
+
+
+def plain(value: Any) -> Any:
+    """A rational constant as Python's own bool, int or Fraction; anything else as it is."""
+    if type(value) is Traced and not value.shape:
+        node = value.tracer.nodes[value._node]
+        if node.op == "const":
+            return PYTHON_TYPES[value.kind](node.param[0])
+    return value
+
+
+def known(value: Any, use: str = "An option depends on {}. Make it a constant.") -> Any:
+    """An argument that NumPy needs for itself, such as a shape or an axis, with no traced value left in it."""
+    if isinstance(value, Traced):
+        result = value.concrete(use)
+        return result.astype(value.dtype) if value.shape and value.kind < REAL else result
+    if isinstance(value, slice):
+        return slice(
+            *(part if part is None else lift(part).__index__() for part in (value.start, value.stop, value.step))
+        )
+    return type(value)(known(part, use) for part in value) if type(value) in (list, tuple) else value
+
+
+def cast(x: Traced, kind: Kind) -> Traced:
+    """The same numbers, as a new array of another kind."""
+    return Traced(x.node, kind)
+
+
+def make(op: str, args: Any, shape: Shape, kind: Kind, param: Any = None) -> Traced:
+    return Traced(current().operation(op, tuple([x.node for x in args]), shape, param), kind)
+
+
+def apply(op: str, kind: Kind, *args: Traced) -> Traced:
+    """An entrywise primitive, with broadcasting."""
+    shape: Shape = ()
+    for x in args:
+        if x.shape and x.shape != shape:
+            shape = np.broadcast_shapes(shape, x.shape) if shape else x.shape
+    if shape:
+        current().reserve(math.prod(shape))
+    return make(op, args, shape, kind)
+
+
+def truth(x: Traced) -> Traced:
+    return x if x.kind == BOOL else apply("not", BOOL, apply("eq", BOOL, x, lift(0)))

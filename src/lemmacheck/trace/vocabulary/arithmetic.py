@@ -1,0 +1,288 @@
+"""Entrywise arithmetic, relations and elementary functions."""
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from lemmacheck import limits
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.trace.registry import reads
+from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, apply, cast, infinite, lift, plain, truth
+
+HALF = Fraction(1, 2)
+
+
+def lifted(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register a function whose positional arguments are all numbers or arrays."""
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        def with_lifted(*args: Any, **options: Any) -> Any:
+            return function(*map(lift, args), **options)
+
+        return reads(names)(with_lifted)
+
+    return register
+
+
+def primitive(op: str, names: str) -> Callable[..., Any]:
+    """Register a function of one real number that is a primitive."""
+    return reads(names)(lambda x: apply(op, REAL, lift(x)))
+
+
+sqrt = primitive("sqrt", "sqrt math.sqrt")
+exp = primitive("exp", "exp math.exp")
+expm1 = primitive("expm1", "expm1 math.expm1")
+log = primitive("log", "log")
+log1p = primitive("log1p", "log1p math.log1p")
+sin = primitive("sin", "sin math.sin")
+cos = primitive("cos", "cos math.cos")
+arctan = primitive("arctan", "arctan math.atan")
+primitive("tanh", "tanh math.tanh")
+primitive("arcsinh", "arcsinh math.asinh")
+
+
+def _common(a: Traced, b: Traced) -> Kind:
+    return max(a.kind, b.kind, INT)
+
+
+@reads("add")
+def add(a: Any, b: Any) -> Traced:
+    a, b = lift(a), lift(b)
+    if a.kind == b.kind == BOOL and (a.shape or b.shape):
+        raise ClaimError("NumPy adds arrays of truths as `or`, and does not count them. Write a | b, or 1 * a + b.")
+    return apply("add", _common(a, b), a, b)
+
+
+@reads("subtract")
+def subtract(a: Any, b: Any) -> Traced:
+    a, b = lift(a), lift(b)
+    return apply("sub", _common(a, b), a, b)
+
+
+@reads("multiply")
+def multiply(a: Any, b: Any) -> Traced:
+    a, b = lift(a), lift(b)
+    return apply("mul", max(a.kind, b.kind), a, b)
+
+
+@reads("divide")
+def divide(a: Any, b: Any) -> Traced:
+    return apply("div", REAL, lift(a), lift(b))
+
+
+@reads("negative")
+def negative(x: Any) -> Any:
+    return -x if infinite(x) else apply("neg", max(lift(x).kind, INT), lift(x))
+
+
+@lifted("positive")
+def positive(x: Traced) -> Traced:
+    return cast(x, max(x.kind, INT))
+
+
+@lifted("abs fabs math.fabs builtins.abs operator.abs")
+def absolute(x: Traced) -> Traced:
+    return apply("abs", max(x.kind, INT), x)
+
+
+@lifted("square")
+def square(x: Traced) -> Traced:
+    return apply("square", max(x.kind, INT), x)
+
+
+@lifted("power")
+def power(base: Traced, exponent: Traced) -> Traced:
+    n = plain(exponent)
+    if isinstance(n, Traced):
+        natural = n.kind <= INT and not n.varies and n.tracer.nodes[n.node].op == "const"
+        natural = natural and min(n.tracer.nodes[n.node].param, default=0) >= 0
+        return apply("pow", max(base.kind, INT) if natural else REAL, base, n)
+    kind = _common(base, exponent) if n >= 0 else REAL
+    # The common powers are much faster as products and roots.
+    if n in (2, 3, 4):
+        result = square(base)
+        return cast(result if n == 2 else result * (base if n == 3 else result), kind)
+    return sqrt(base) if n == HALF else apply("pow", kind, base, exponent)  # type: ignore[no-any-return]
+
+
+@lifted("floor")
+def floor(x: Traced) -> Traced:
+    return apply("floor", REAL, x) if x.kind == REAL else cast(x, x.kind)
+
+
+@lifted("ceil")
+def ceil(x: Traced) -> Any:
+    return -floor(-x)
+
+
+@lifted("trunc fix")
+def trunc(x: Traced) -> Any:
+    return where(x < 0, ceil(x), floor(x)) if x.kind == REAL else cast(x, x.kind)
+
+
+@reads("round rint around")
+def rounding(x: Any, decimals: Any = 0) -> Any:
+    """Halves go to the even neighbour."""
+    x, scale = lift(x), power(Fraction(10), decimals)
+    shifted = x * scale + HALF
+    up = floor(shifted)
+    return cast((up - (up == shifted) * (up % 2)) / scale, max(x.kind, INT))
+
+
+@lifted("floor_divide")
+def floor_divide(a: Traced, b: Traced) -> Traced:
+    return cast(floor(a / b), _common(a, b))
+
+
+@lifted("mod")
+def mod(a: Traced, b: Traced) -> Any:
+    return a - b * (a // b)
+
+
+@lifted("sign")
+def sign(x: Traced) -> Traced:
+    return cast((x > 0) - (x < 0), max(x.kind, INT))
+
+
+def _extreme(op: str, neutral: float) -> Callable[..., Any]:
+    def extreme(a: Any, b: Any) -> Any:
+        if infinite(a):
+            a, b = b, a
+        if infinite(b):
+            return b if b != neutral else a if infinite(a) else cast(lift(a), REAL)
+        a, b = lift(a), lift(b)
+        return apply(op, max(a.kind, b.kind), a, b)
+
+    return extreme
+
+
+maximum = reads("maximum fmax")(_extreme("max", -math.inf))
+minimum = reads("minimum fmin")(_extreme("min", math.inf))
+
+
+@reads("clip")
+def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    lo, hi = a_min if min is None else min, a_max if max is None else max
+    a = lift(a).copy() if lo is None else maximum(a, lo)
+    return a if hi is None else minimum(a, hi)
+
+
+@reads("where")
+def where(condition: Any, *values: Any) -> Any:
+    if not values:
+        advice = "The length of np.where(condition) depends on {}. Use np.where(condition, a, b)."
+        return tuple(map(lift, np.nonzero(truth(lift(condition)).concrete(advice))))
+    a, b = map(lift, values)
+    return apply("where", max(a.kind, b.kind), truth(lift(condition)), a, b)
+
+
+def guard(condition: Traced, x: Traced) -> Traced:
+    """`x` where the condition holds, and no value elsewhere."""
+    return x if plain(condition) is True else apply("guard", x.kind, condition, x)
+
+
+def _relation(op: str, python: Callable[..., Any], *, flipped: bool = False) -> Callable[..., Any]:
+    def relation(a: Any, b: Any) -> Any:
+        if infinite(a) and infinite(b):
+            return python(a, b)
+        if infinite(a) or infinite(b):  # settled, wherever the other side has a value
+            finite = lift(b if infinite(a) else a)
+            return finite == finite if python(*(x if infinite(x) else 0 for x in (a, b))) else finite < finite
+        return apply(op, BOOL, *map(lift, (b, a) if flipped else (a, b)))
+
+    return relation
+
+
+reads("less")(_relation("lt", operator.lt))
+reads("less_equal")(_relation("le", operator.le))
+reads("greater")(_relation("lt", operator.gt, flipped=True))
+reads("greater_equal")(_relation("le", operator.ge, flipped=True))
+equal = reads("equal")(_relation("eq", operator.eq))
+reads("not_equal")(lambda a, b: logical_not(equal(a, b)))
+logical_not = lifted("logical_not")(lambda x: apply("not", BOOL, truth(x)))
+logical_and = lifted("logical_and")(lambda a, b: apply("and", BOOL, truth(a), truth(b)))
+logical_or = lifted("logical_or")(lambda a, b: apply("or", BOOL, truth(a), truth(b)))
+logical_xor = lifted("logical_xor")(lambda a, b: (truth(a) & ~truth(b)) | (~truth(a) & truth(b)))
+
+
+def on_integers(function: Callable[..., int], advice: str = "") -> Callable[..., Any]:
+    """A function that only Python computes, so that its arguments must be sizes or constants."""
+
+    def apply_in_python(*args: Traced) -> Traced:
+        if any(x.kind == REAL for x in args):
+            raise ClaimError(f"{function.__name__.strip('_')} is given a real number, and needs integers. {advice}")
+        values = [x.concrete("This integer operation is applied to {}. It works on sizes and constants.") for x in args]
+        return lift(np.frompyfunc(function, len(args), 1)(*values))
+
+    return apply_in_python
+
+
+def _bitwise(logical: Callable[..., Any], python: Callable[..., int]) -> Callable[..., Any]:
+    numeric = on_integers(python, "Put each comparison in parentheses: (a <= b) & (b <= c).")
+    return lambda *args: (logical if all(x.kind == BOOL for x in args) else numeric)(*args)
+
+
+def left_shift(a: int, b: int) -> int:
+    if b > limits.INTEGER_BITS:
+        raise TooLarge(f"A shift by {b:,} bits passes the limit of {limits.INTEGER_BITS:,}. Write it as a power of 2.")
+    return a << b
+
+
+lifted("bitwise_and")(_bitwise(logical_and, operator.and_))
+lifted("bitwise_or")(_bitwise(logical_or, operator.or_))
+lifted("bitwise_xor")(_bitwise(logical_xor, operator.xor))
+lifted("invert")(_bitwise(logical_not, operator.invert))
+lifted("left_shift")(on_integers(left_shift))
+lifted("right_shift")(on_integers(operator.rshift))
+lifted("gcd math.gcd")(on_integers(math.gcd))
+lifted("lcm math.lcm")(on_integers(math.lcm))
+lifted("math.isqrt")(lambda n: cast(floor(sqrt(n)), INT))
+
+
+@reads("math.log")
+def logarithm(x: Any, base: Any = None) -> Any:
+    return log(x) if base is None else apply("logarithm", REAL, lift(x), lift(base))
+
+
+@lifted("arcsin math.asin")
+def arcsin(x: Traced) -> Any:
+    return 2 * arctan(x / (1 + sqrt((1 - x) * (1 + x))))
+
+
+@lifted("arctan2 math.atan2")
+def arctan2(y: Traced, x: Traced) -> Any:
+    radius = hypot(x, y)
+    on_the_axis = where(x < 0, apply("pi", REAL), Fraction(0))
+    return where(y == 0, on_the_axis, 2 * arctan(where(x > 0, y / (radius + x), (radius - x) / y)))
+
+
+@reads("isclose")
+def isclose(a: Any, b: Any, rtol: Any = Fraction("1e-5"), atol: Any = Fraction("1e-8")) -> Any:
+    return abs(subtract(a, b)) <= atol + rtol * absolute(b)
+
+
+hypot = lifted("hypot math.hypot")(lambda *xs: sqrt(reduce(add, map(square, xs))))
+lifted("log2 math.log2")(lambda x: logarithm(x, 2))
+lifted("log10 math.log10")(lambda x: logarithm(x, 10))
+lifted("exp2 math.exp2")(lambda x: power(Fraction(2), x))
+lifted("float_power math.pow")(lambda a, b: cast(a**b, REAL))
+lifted("reciprocal")(lambda x: 1 / x if x.kind == REAL else cast(trunc(1 / x), INT))
+lifted("cbrt math.cbrt")(lambda x: sign(x) * abs(x) ** Fraction(1, 3))
+lifted("tan math.tan")(lambda x: sin(x) / cos(x))
+lifted("arccos math.acos")(lambda x: arctan2(sqrt((1 - x) * (1 + x)), x))
+lifted("sinh math.sinh")(lambda x: (expm1(x) - expm1(-x)) / 2)
+lifted("cosh math.cosh")(lambda x: (exp(x) + exp(-x)) / 2)
+lifted("arctanh math.atanh")(lambda x: (log1p(x) - log1p(-x)) / 2)
+lifted("arccosh math.acosh")(lambda x: log(x + sqrt(x - 1) * sqrt(x + 1)))
+lifted("logaddexp")(lambda a, b: maximum(a, b) + log1p(exp(-abs(a - b))))
+lifted("fmod math.fmod")(lambda a, b: cast(a - b * trunc(a / b), _common(a, b)))
+lifted("divmod builtins.divmod")(lambda a, b: (plain(a // b), plain(a % b)))
+lifted("heaviside")(lambda x, at_zero: cast(where(x == 0, at_zero, x > 0), REAL))
+lifted("math.floor")(lambda x: cast(floor(x), INT))
+lifted("math.ceil")(lambda x: cast(ceil(x), INT))
+lifted("math.trunc")(lambda x: cast(trunc(x), INT))

@@ -1,0 +1,176 @@
+"""lemmacheck's own words, inside a claim."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.domains import Domain
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.graph import Body, Builder, ancestors, descendants
+from lemmacheck.notation import COMPARISONS
+from lemmacheck.paths import Path, paths
+from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.trace.registry import Site, reads
+from lemmacheck.trace.tracer import current
+from lemmacheck.trace.value import BOOL, REAL, Traced, infinite, lift, plain
+from lemmacheck.trace.vocabulary.arithmetic import guard, where
+from lemmacheck.trace.vocabulary.operators import compare
+from lemmacheck.trace.vocabulary.reductions import every, total
+
+_LARGEST_EXPONENT = 10_000
+
+
+def parse_number(text: str) -> Fraction:
+    try:
+        if abs(int(text.lower().partition("e")[2] or 0)) > _LARGEST_EXPONENT:
+            raise TooLarge(f"The exponent of {text} passes {_LARGEST_EXPONENT:,}. Write it as a power of 10.")
+        return Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        raise ClaimError(f'{text!r} is not a number. Write it like "0.3", "1e-9" or "1/3".') from None
+
+
+@reads("lemmacheck.notation.exact")
+def exact(number: Any) -> Any:
+    if isinstance(number, list | tuple):
+        return lift([exact(entry) for entry in number])
+    return parse_number(number) if isinstance(number, str) else lift(number)
+
+
+def relation(value: Any, role: str) -> Traced:
+    """A value as an array of truths; `role` says what it is to the claim."""
+    if isinstance(value, list | tuple) and value:
+        return every([every(relation(part, role)) for part in value])
+    if isinstance(value, list | tuple):
+        return lift(np.zeros(0, bool))
+    if isinstance(value, Traced | bool | np.bool_ | np.ndarray) and lift(value).kind == BOOL:
+        return lift(value)
+    if value is None:
+        found, remedy = "None", "Return a comparison, such as `return left <= right`."
+    elif isinstance(value, Traced | int | Fraction | float):
+        found, remedy = "a number", "Compare it with something, as in `slack >= 0`."
+    else:
+        found, remedy = f"a {type(value).__name__}", "Use a comparison; wrap a generator of them in all(...)."
+    raise ClaimError(f"{role} is {found}, which is not a relation. {remedy}")
+
+
+@reads("lemmacheck.notation.assume", sited=True)
+def assume(site: Site, relation_: Any) -> None:
+    tracer, text = current(), site.args[0] if site.args else "assume(...)"
+    tracer.forbid_in_branch("assume")
+    if (text, site.line) not in tracer.dropped:
+        tracer.suppose(Hypothesis(relation(relation_, f"The hypothesis {text}").node, text, site.line))
+
+
+class Chain(Traced):
+    """The relation that all the links hold."""
+
+    __slots__ = ("ends", "links")
+    links: list[Link]
+    ends: Link | None
+
+
+def _link(op: str, left: Any, right: Any, texts: tuple[str, str], line: int) -> Link:
+    result = lift(compare(op, lift(left), lift(right), texts, line, keep_sides=True))
+    return current().comparisons.get(result.node) or Link(result.node, f"{texts[0]} {op} {texts[1]}", line)
+
+
+@reads("lemmacheck.notation.chain", sited=True)
+def chain(site: Site, *terms: Any) -> Chain:
+    values, ops = terms[::2], terms[1::2]
+    if len(terms) < 3 or len(terms) % 2 == 0 or not all(isinstance(op, str) and op in COMPARISONS for op in ops):
+        raise ClaimError(f'chain takes terms with one of {" ".join(COMPARISONS)} between them: chain(a, "<=", b).')
+    texts = site.args[::2] or tuple(f"term {k + 1}" for k in range(len(values)))
+    lines = site.lines[1::2] or [site.line] * len(ops)
+    links = [_link(op, values[k], values[k + 1], (texts[k], texts[k + 1]), lines[k]) for k, op in enumerate(ops)]
+    result = Chain(relation([Traced(link.node, BOOL) for link in links], "A link").node, BOOL)
+    result.links, result.ends = links, None
+    signs = set(ops) - {"=="}
+    shapes = {lift(value).shape for value in values} - {()}
+    if len(ops) > 1 and (signs <= {"<", "<="} or signs <= {">", ">="}) and len(shapes) <= 1 and (0,) not in shapes:
+        result.ends = _link(min(signs, key=len, default="=="), values[0], values[-1], (texts[0], texts[-1]), site.line)
+    return result
+
+
+def _of_function(op: str) -> Callable[..., Traced]:
+    def bind(f: Any, lo: Any, hi: Any) -> Traced:
+        tracer = current()
+        if infinite(lo) or infinite(hi):
+            raise ClaimError(f"{op} needs finite ends. Make the end a variable of the claim, or change the variable.")
+        ends = lift(lo), lift(hi)
+        # Numbered by depth, so that the same function at the same values is the same node.
+        tracer.branches += 1
+        try:
+            argument = tracer.add("input", (), (), ("argument", tracer.branches))
+            result = lift(tracer.follow(f)(Traced(argument, REAL)))
+        finally:
+            tracer.branches -= 1
+        if result.shape or ends[0].shape or ends[1].shape:
+            raise ClaimError(f"{op} takes a scalar function between scalar ends. Loop over the entries of an array.")
+        body, captured = _extract(result.node, argument)
+        return Traced(tracer.operation(op, (ends[0].node, ends[1].node, *captured), (), body), REAL)
+
+    return bind
+
+
+def _extract(result: int, argument: int) -> tuple[Body, list[int]]:
+    """The part of the graph between `argument` and `result`, and the nodes that it needs from the rest."""
+    tracer = current()
+    order = ancestors(tracer.nodes, [result], stop=tracer.closed.setdefault(argument, {}))
+    inside = descendants(tracer.nodes, order, [argument])
+    tracer.closed[argument].update(dict.fromkeys(set(order) - inside))
+    needed = [arg for i in order if i in inside for arg in tracer.nodes[i].args] + [result]
+    captured = list(dict.fromkeys(i for i in needed if i not in inside))
+    builder = Builder()
+    copies = {i: builder.add("input", (), tracer.nodes[i].shape, k) for k, i in enumerate([argument, *captured])}
+    (copy,) = builder.copy(tracer.nodes, [result], copies)
+    return Body(tuple(builder.nodes), copy), captured
+
+
+reads("lemmacheck.notation.root")(_of_function("root"))
+reads("lemmacheck.notation.integral")(_of_function("integral"))
+
+
+def _chance(count: int, p: Any, taken: int) -> Any:
+    """As in NumPy, probabilities must not be negative and must sum to 1 within 1e-8; they are then normalised."""
+    if p is None:
+        return lift(Fraction(1, count))
+    p = lift(p)
+    mass = total(p)
+    return guard(every(p >= 0) & (abs(mass - 1) <= Fraction(1, 10**8)), p / mass)[taken]
+
+
+@reads("lemmacheck.notation.expect")
+def expect(run: Any) -> Any:
+    tracer = current()
+    run, hypotheses = tracer.follow(run), len(tracer.hypotheses)
+    first = lift(run(Path([]))).node
+    # The tree of paths is summed as it is walked: `pending[d]` holds the finished branches of the draw at depth d.
+    pending: list[list[Traced]] = []
+    for number, (path, value) in enumerate(paths(run)):
+        value = lift(value)
+        if len(tracer.hypotheses) > hypotheses:
+            raise ClaimError("assume stands inside a randomised run. State the hypothesis outside expect.")
+        if number == 0 and value.node != first:
+            raise ClaimError("This run keeps state from one call to the next. Make its learner afresh inside it.")
+        pending += [[] for _ in range(len(path.draws) - len(pending))]
+        for count, p, taken in reversed(path.draws):
+            chance = _chance(count, p, taken)
+            never = plain(chance == 0)
+            pending[-1].append(chance * value if never is False else where(never, 0, chance * value))
+            if taken + 1 < count:
+                break
+            value = reduce(lambda a, b: a + b, pending.pop())
+    return value * Fraction(1) if value.kind != REAL else value
+
+
+def _domain(kind: str) -> Callable[..., Domain]:
+    def domain(site: Site, *args: Any, **options: Any) -> Domain:
+        return Domain(kind, args, options, dict(site.keywords))
+
+    return reads(f"lemmacheck.domains.{kind}", sited=True)(domain)
+
+
+DOMAINS = {_domain(kind) for kind in ("reals", "integers", "simplex", "ball", "psd", "monotone")}

@@ -1,0 +1,215 @@
+"""Sums, extremes, orderings and statistics along axes."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial, reduce
+from itertools import accumulate
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from lemmacheck.errors import ClaimError
+from lemmacheck.trace.registry import reads
+from lemmacheck.trace.tracer import current
+from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, make, truth
+from lemmacheck.trace.vocabulary.arithmetic import isclose, maximum, minimum, sqrt
+from lemmacheck.trace.vocabulary.structure import arange, astype, concatenate, full, stack
+
+_IDENTITIES = {"sum": 0, "prod": 1, "any": False}
+
+
+def _axes(x: Traced, axis: Any) -> tuple[int, ...]:
+    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(known(axis), x.ndim)
+
+
+def _restore(result: Traced, x: Traced, axes: tuple[int, ...]) -> Traced:
+    """`result` with the axes of `x` that it lacks, at length one."""
+    return Traced.of(result.cells.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]), result.kind)
+
+
+def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+    x = lift(a)
+    if op in ("all", "any"):
+        x = truth(x)
+    kind = max(x.kind, INT) if op in ("sum", "prod") else x.kind
+    axes, result = _axes(x, axis), cast(x, kind)
+    for k in sorted(axes):
+        k -= x.ndim - result.ndim
+        shape = result.shape[:k] + result.shape[k + 1 :]
+        if result.shape[k]:
+            result = make(op, (result,), shape, kind, k)
+        elif op == "all":  # it compares nothing, and a conclusion of this form is vacuous
+            current().compared_nothing = True
+            result = full(shape, True)
+        elif op in _IDENTITIES:
+            result = cast(full(shape, _IDENTITIES[op]), kind)
+        else:
+            raise ClaimError(f"An empty array of shape {x.shape} has no {op} entry. Raise the lower bound of the size.")
+    return _restore(result, x, axes) if keepdims and axes else result
+
+
+def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Callable[..., Traced]:
+    def reduction(a: Any, axis: Any = None, *, dtype: Any = None, keepdims: bool = False, initial: Any = None) -> Any:
+        x = lift(a) if dtype is None else astype(a, dtype)
+        if initial is None:
+            return fold(op, x, axis, keepdims=keepdims)
+        if step is None:
+            raise ClaimError(f"initial= is not read for {op}. Combine it with the result.")
+        return step(fold(op, x, axis, keepdims=keepdims), initial) if x.size else initial
+
+    return reads(names)(reduction)
+
+
+total = _folding("sum", "sum")
+product = _folding("prod", "prod")
+largest = _folding("largest", "max amax", maximum)
+least = _folding("least", "min amin", minimum)
+every = _folding("all", "all")
+some = _folding("any", "any")
+
+
+def _lanes(op: str, a: Any, axis: Any, kind: Kind | None = None, *, reduces: bool = False) -> Traced:
+    x = lift(a)
+    if axis is None:
+        x, axis = x.ravel(), 0
+    k = normalize_axis_index(known(axis), x.ndim)
+    kind = x.kind if kind is None else kind
+    if not x.size and not reduces:
+        return cast(x, kind)
+    if not x.shape[k]:
+        raise ClaimError("An empty array has no extreme entry. Raise the lower bound of the size.")
+    return make(op, (x,), x.shape[:k] + x.shape[k + 1 :] if reduces else x.shape, kind, k)
+
+
+@reads("cumsum")
+def cumsum(a: Any, axis: Any = None) -> Traced:
+    return _lanes("cumsum", a, axis, max(lift(a).kind, INT))
+
+
+@reads("cumprod")
+def cumprod(a: Any, axis: Any = None) -> Traced:
+    return _lanes("cumprod", a, axis, max(lift(a).kind, INT))
+
+
+@reads("sort")
+def sort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
+    return _lanes("sort", a, axis)
+
+
+@reads("argsort")
+def argsort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
+    return _lanes("argsort", a, axis, INT)
+
+
+@reads("argmin")
+def argmin(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+    result = _lanes("argmin", a, axis, INT, reduces=True)
+    return _restore(result, lift(a), _axes(lift(a), axis)) if keepdims else result
+
+
+@reads("argmax")
+def argmax(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+    return argmin(-lift(a), axis, keepdims=keepdims)
+
+
+def _count(a: Any, axis: Any) -> int:
+    return prod(lift(a).shape[k] for k in _axes(lift(a), axis))
+
+
+@reads("mean")
+def mean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return total(a, axis, keepdims=keepdims) / _count(a, axis)
+
+
+@reads("average")
+def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+    if weights is None:
+        return mean(a, axis)
+    x, w = lift(a), lift(weights)
+    if w.shape != x.shape:
+        (k,) = _axes(x, axis)
+        w = w.reshape(x.shape[k], *[1] * (x.ndim - k - 1)) + 0 * x
+    return total(w * x, axis) / total(w, axis)
+
+
+@reads("var")
+def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+    squares = (lift(a) - mean(a, axis, keepdims=True)) ** 2
+    return total(squares, axis, keepdims=keepdims) / maximum(_count(a, axis) - lift(ddof), 0)
+
+
+@reads("quantile")
+def quantile(a: Any, q: Any, axis: Any = None) -> Any:
+    ordered: Any = sort(a, axis)
+    position = lift(q) * (ordered.shape[known(axis or 0)] - 1)
+    if position.shape and ordered.ndim > 1:
+        return stack([quantile(a, one, axis) for one in lift(q)])
+    below, above = cast(position // 1, INT), cast(-(-position // 1), INT)
+    low, high = ordered.take(below, axis or 0), ordered.take(above, axis or 0)
+    return low + (position - below) * (high - low)
+
+
+@reads("diff")
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
+    x = lift(a)
+    k = normalize_axis_index(known(axis), x.ndim)
+    edge = (*x.shape[:k], 1, *x.shape[k + 1 :])
+    parts = [part if lift(part).shape else full(edge, part) for part in (prepend, x, append) if part is not None]
+    x, before = concatenate(parts, k), (slice(None),) * k
+    for _ in range(n):
+        later, earlier = x[(*before, slice(1, None))], x[(*before, slice(-1))]
+        x = later ^ earlier if x.kind == BOOL else later - earlier
+    return x
+
+
+@reads("searchsorted")
+def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    values = lift(v)[..., None]
+    return total(lift(a) < values if side == "left" else lift(a) <= values, -1)
+
+
+@reads("bincount")
+def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+    x = lift(x)
+    if x.varies:
+        raise ClaimError("The length of np.bincount depends on its values. Use (x[:, None] == np.arange(n)).sum(0).")
+    hits = x[:, None] == arange(maximum(largest(x, initial=-1) + 1, minlength))
+    return total(hits if weights is None else hits * cast(lift(weights), REAL)[:, None], 0)
+
+
+reads("std")(lambda a, axis=None, **options: sqrt(var(a, axis, **options)))
+reads("median")(lambda a, axis=None: quantile(a, Fraction(1, 2), axis))
+reads("percentile")(lambda a, q, axis=None: quantile(a, lift(q) / 100, axis))
+reads("ptp")(lambda a, axis=None: largest(a, axis) - least(a, axis))
+reads("count_nonzero")(lambda a, axis=None, keepdims=False: total(truth(lift(a)), axis, keepdims=keepdims))
+reads("array_equal")(lambda a, b: lift(a).shape == lift(b).shape and every(lift(a) == lift(b)))
+reads("allclose")(lambda *args, **options: every(isclose(*args, **options)))
+reads("ndarray.sort")(lambda x, axis=-1: x.write(Ellipsis, sort(x, axis)))
+
+_FOLDS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "add": (total, cumsum),
+    "multiply": (product, cumprod),
+    "maximum": (largest, partial(_lanes, "cummax")),
+    "minimum": (least, partial(_lanes, "cummin")),
+    "logical_and": (every, lambda a, axis: _lanes("cummin", truth(lift(a)), axis)),
+    "logical_or": (some, lambda a, axis: _lanes("cummax", truth(lift(a)), axis)),
+}
+
+
+def ufunc_method(step: Callable[..., Any], ufunc: np.ufunc, method: str) -> Callable[..., Any]:
+    """`ufunc.reduce`, `.accumulate` or `.outer`, given the meaning `step` of the ufunc itself."""
+
+    def slices(a: Any, axis: Any) -> list[Traced]:
+        return [Traced.of(cells, lift(a).kind) for cells in np.moveaxis(lift(a).cells, known(axis), 0)]
+
+    whole, running = _FOLDS.get(ufunc.__name__) or (
+        lambda a, axis: reduce(step, slices(a, axis)),
+        lambda a, axis: stack(list(accumulate(slices(a, axis), step)), axis),
+    )
+    if method == "outer":
+        return lambda a, b: step(lift(a)[(..., *[None] * lift(b).ndim)], b)
+    if method in ("reduce", "accumulate"):
+        return lambda array, axis=0, **options: (whole if method == "reduce" else running)(array, axis, **options)
+    raise ClaimError(f"np.{ufunc.__name__}.{method} is not read. Write it as a loop over the entries.")

@@ -1,0 +1,70 @@
+"""The functions of scipy.special, and their namesakes in math."""
+
+from fractions import Fraction
+from typing import Any
+
+from lemmacheck.trace.registry import reads
+from lemmacheck.trace.value import INT, REAL, Traced, apply, cast, lift
+from lemmacheck.trace.vocabulary.arithmetic import exp, guard, lifted, log, log1p, primitive, sqrt, where
+from lemmacheck.trace.vocabulary.reductions import largest, total
+
+primitive("erf", "scipy.special.erf math.erf")
+erfc = primitive("erfc", "scipy.special.erfc math.erfc")
+gamma = primitive("gamma", "scipy.special.gamma math.gamma")
+gammaln = primitive("lgamma", "scipy.special.gammaln math.lgamma")
+primitive("digamma", "scipy.special.digamma")
+xlogy = lifted("scipy.special.xlogy")(lambda x, y: apply("xlogy", REAL, x, y))
+binom = lifted("scipy.special.binom")(lambda n, k: apply("binomial", REAL, n, k))
+
+
+@lifted("scipy.special.rel_entr")
+def rel_entr(x: Traced, y: Traced) -> Any:
+    """Where SciPy gives infinity, there is no value."""
+    return guard((x >= 0) & (y >= 0), xlogy(x, x / where(x == 0, 1, y)))
+
+
+@reads("scipy.special.logsumexp")
+def logsumexp(a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
+    x = lift(a) + 0 * lift(b) if lift(b).shape else lift(a)
+    terms = exp(x - largest(x, axis, keepdims=True))
+    weighted = terms if type(b) is int and b == 1 else b * terms
+    return largest(x, axis, keepdims=keepdims) + log(total(weighted, axis, keepdims=keepdims))
+
+
+@reads("scipy.special.softmax")
+def softmax(x: Any, axis: Any = None) -> Any:
+    weights = exp(lift(x) - largest(x, axis, keepdims=True))
+    return weights / total(weights, axis, keepdims=True)
+
+
+@reads("scipy.special.comb")
+def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> Traced:
+    n, k = lift(N) + (lift(k) - 1 if repetition else 0), lift(k)
+    return cast(where((k >= 0) & (k <= n), binom(n, k), 0), INT if exact else REAL)
+
+
+@reads("scipy.special.factorial")
+def factorial(n: Any, exact: bool = False) -> Traced:
+    return cast(where(lift(n) >= 0, gamma(lift(n) + 1), 0), INT if exact else REAL)
+
+
+def _natural(n: Traced) -> Traced:
+    if n.kind == REAL:
+        n.__index__()
+    return guard(n >= 0, n)
+
+
+lifted("math.factorial")(lambda n: cast(gamma(_natural(n) + 1), INT))
+lifted("math.comb")(lambda n, k: cast(binom(_natural(n), _natural(k)), INT))
+lifted("math.perm")(lambda n, k: cast(binom(_natural(n), _natural(k)) * gamma(k + 1), INT))
+reads("scipy.special.log_softmax")(lambda x, axis=None: lift(x) - logsumexp(x, axis, keepdims=True))
+lifted("scipy.special.xlog1py")(lambda x, y: where(x == 0, 0 * y, x * log1p(y)))
+lifted("scipy.special.entr")(lambda x: -xlogy(x, x))
+lifted("scipy.special.kl_div")(lambda x, y: rel_entr(x, y) - x + y)
+lifted("scipy.special.expit")(lambda x: 1 / (1 + exp(-x)))
+lifted("scipy.special.log_expit")(lambda x: -log1p(exp(-x)))
+lifted("scipy.special.logit")(lambda p: log(p / (1 - p)))
+lifted("scipy.special.ndtr")(lambda x: erfc(-x * sqrt(Fraction(1, 2))) / 2)
+lifted("scipy.special.erfcx")(lambda x: exp(x**2) * erfc(x))
+lifted("scipy.special.beta")(lambda a, b: gamma(a) * gamma(b) / gamma(a + b))
+lifted("scipy.special.betaln")(lambda a, b: gammaln(a) + gammaln(b) - gammaln(a + b))

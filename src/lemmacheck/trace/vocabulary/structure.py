@@ -1,0 +1,246 @@
+"""Making arrays and moving their entries about. NumPy itself does the moving, on the cell numbers."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.errors import ClaimError
+from lemmacheck.trace.registry import reads
+from lemmacheck.trace.tracer import current
+from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, plain, truth
+from lemmacheck.trace.vocabulary.arithmetic import ceil, maximum, power, trunc
+
+_SHAPE = "A shape depends on {}. Use an integer variable, or a constant."
+
+
+def _kind(dtype: Any) -> Kind:
+    dtype = np.dtype(dtype)
+    if dtype not in (np.dtype(bool), np.dtype(np.int64), np.dtype(float), np.dtype(object), np.dtype(np.longdouble)):
+        raise ClaimError(
+            f"The type {dtype} rounds or wraps around, and claims are about real numbers. Use float or int."
+        )
+    return {"b": BOOL, "i": INT}.get(dtype.kind, REAL)
+
+
+@reads("ndarray.astype astype")
+def astype(x: Any, dtype: Any) -> Any:
+    x = lift(x)
+    kind = x.kind if dtype in (None, object) else _kind(dtype)
+    return cast(truth(x) if kind == BOOL else trunc(x) if kind == INT else x, kind)
+
+
+@reads("array")
+def array(object: Any, dtype: Any = None, *, copy: bool = True, ndmin: int = 0) -> Any:
+    x = lift(object)
+    if copy or (dtype is not None and _kind(dtype) != x.kind):
+        x = astype(x, dtype)
+    return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
+
+
+reads("asarray asanyarray")(partial(array, copy=False))
+reads("copy ndarray.copy")(lambda a: array(a))
+reads("float64")(lambda x: astype(x, float))
+reads("int64")(lambda x: astype(x, int))
+reads("bool_")(lambda x: astype(x, bool))
+reads("fromiter")(lambda iterable, dtype: array(list(iterable), dtype))
+reads("shape")(lambda a: lift(a).shape)
+reads("ndim")(lambda a: lift(a).ndim)
+reads("size")(lambda a, axis=None: lift(a).size if axis is None else lift(a).shape[axis])
+reads("isscalar")(lambda x: isinstance(x, Traced | int | Fraction) and not lift(x).shape)
+reads("ndarray.item")(lambda x: x.reshape(()))
+reads("ndarray.flatten")(lambda x: x.ravel().copy())
+reads("ndarray.fill")(lambda x, value: x.__setitem__(..., value))
+
+
+@reads("ndarray.tolist")
+def tolist(x: Traced) -> Any:
+    return [tolist(lift(row)) for row in x] if x.shape else plain(x)
+
+
+def _shape(shape: Any) -> tuple[int, ...]:
+    shape = known(shape, _SHAPE)
+    dims = tuple(lift(n).__index__() for n in (shape if np.ndim(shape) else [shape]))
+    current().reserve(prod(dims))
+    return dims
+
+
+@reads("full")
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Traced:
+    value = astype(fill_value, dtype)
+    return Traced.of(np.broadcast_to(value.cells, _shape(shape)).copy(), value.kind)
+
+
+def _like(value: Any) -> Callable[..., Traced]:
+    return lambda a, dtype=None: full(lift(a).shape, value, dtype or lift(a).dtype)
+
+
+def _unset(shape: Any, dtype: Any = float) -> Traced:
+    """An entry that is read before it is written has no value."""
+    return full(shape, cast(lift(0) / 0, _kind(dtype)))
+
+
+reads("zeros")(lambda shape, dtype=float: full(shape, 0, dtype))
+reads("ones")(lambda shape, dtype=float: full(shape, 1, dtype))
+reads("empty")(_unset)
+reads("zeros_like")(_like(0))
+reads("ones_like")(_like(1))
+reads("full_like")(lambda a, fill_value, dtype=None: _like(fill_value)(a, dtype))
+reads("empty_like")(lambda a, dtype=None: _unset(lift(a).shape, dtype or lift(a).dtype))
+
+
+def _pattern(function: Any) -> Callable[..., Any]:
+    """A matrix of zeros and ones."""
+
+    def build(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
+        rows, columns = _shape((N, N if M is None else M))
+        return astype(function(rows, columns, known(k), dtype=int), dtype)
+
+    return build
+
+
+reads("eye identity")(_pattern(np.eye))
+reads("tri")(_pattern(np.tri))
+
+
+@reads("arange")
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+    start, stop = (0, start) if stop is None else (start, stop)
+    span = lift(stop) - start
+    (count,) = _shape(cast(maximum(ceil(span / step), 0), INT))
+    return astype(cast(start + step * lift(np.arange(count)), max(span.kind, lift(step).kind)), dtype)
+
+
+@reads("linspace")
+def linspace(start: Any, stop: Any, num: Any = 50, endpoint: bool = True) -> Any:
+    (count,) = _shape(num)
+    span = lift(stop) - start
+    return start + span * (lift(np.arange(count).reshape(-1, *[1] * span.ndim)) / max(count - endpoint, 1))
+
+
+reads("logspace")(lambda start, stop, num=50, endpoint=True, base=10: power(base, linspace(start, stop, num, endpoint)))
+reads("geomspace")(lambda start, stop, num=50: start * power(lift(stop) / start, linspace(0, 1, num)))
+
+
+def _mover(function: Any) -> Callable[..., Any]:
+    """A NumPy function of one array that only moves its entries, or fills in zeros."""
+
+    def move(x: Any, *args: Any, **options: Any) -> Any:
+        x, args = lift(x), known(args, _SHAPE)
+        if args and function in (np.tile, np.repeat):
+            current().reserve(x.size * (prod if function is np.tile else max)(np.ravel(args[0]).tolist()))
+        if x.ndim == 1 and function in (np.diag, np.diagflat, np.tril, np.triu):
+            current().reserve(x.size**2)
+        result = function(x.cells, *args, **{name: known(value) for name, value in options.items()})
+        if isinstance(result, list | tuple):
+            return [Traced.of(cells, x.kind, x.borrowed) for cells in result]
+        if function in (np.reshape, np.ravel) and x.ndim > 1 and np.ndim(result):
+            # Whether NumPy gives a view here depends on the layout of its memory, which is not followed.
+            before = x.cells.copy()
+            return Traced.of(result.copy(), x.kind, lambda: np.array_equal(x.cells, before))
+        return Traced.of(result, x.kind, x.borrowed if np.may_share_memory(result, x.cells) else None)
+
+    return move
+
+
+for _name in [
+    "reshape",
+    "ravel",
+    "transpose",
+    "swapaxes",
+    "moveaxis",
+    "squeeze",
+    "expand_dims",
+    "broadcast_to",
+    "flip",
+    "flipud",
+    "fliplr",
+    "roll",
+    "diag",
+    "diagonal",
+    "diagflat",
+    "tril",
+    "triu",
+    "tile",
+    "repeat",
+    "delete",
+    "atleast_1d",
+    "atleast_2d",
+    "split",
+    "array_split",
+    "matrix_transpose",
+]:
+    reads(_name)(_mover(getattr(np, _name)))
+reads("ndarray.reshape")(lambda x, *shape: _mover(np.reshape)(x, shape[0] if len(shape) == 1 else shape))
+reads("ndarray.transpose")(lambda x, *axes: _mover(np.transpose)(x, axes[0] if len(axes) == 1 else axes or None))
+
+
+def _cells(arrays: Any, kinds: list[Kind], *, nested: bool = False) -> list[Any]:
+    found = []
+    for part in arrays:
+        if nested and isinstance(part, list):
+            found.append(_cells(part, kinds, nested=True))
+        else:
+            found.append((x := lift(part)).cells)
+            kinds.append(x.kind)
+    return found
+
+
+def _joiner(function: Any) -> Callable[..., Traced]:
+    def join(arrays: Any, *args: Any, **options: Any) -> Traced:
+        kinds: list[Kind] = []
+        cells = function(_cells(arrays, kinds, nested=function is np.block), *known(args), **options)
+        return Traced.of(cells, max(kinds))
+
+    return join
+
+
+for _name in ("concatenate", "stack", "vstack", "hstack", "column_stack", "block"):
+    reads(_name)(_joiner(getattr(np, _name)))
+concatenate, stack = _joiner(np.concatenate), _joiner(np.stack)
+reads("append")(lambda arr, values, axis=None: concatenate([arr, values], axis))
+
+
+@reads("insert")
+def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Traced:
+    arr = lift(arr)
+    return Traced.of(np.insert(arr.cells, known(obj), astype(values, arr.dtype).cells, known(axis)), arr.kind)
+
+
+@reads("pad")
+def pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Traced:
+    if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
+        raise ClaimError(f"np.pad is not read with mode={mode!r}. Build the padding with np.concatenate.")
+    x = lift(array)
+    options: Any = {"constant_values": astype(constant_values, x.dtype).cells} if mode == "constant" else {}
+    return Traced.of(np.pad(x.cells, known(pad_width), mode, **options), x.kind)  # type: ignore[call-overload]
+
+
+@reads("fill_diagonal")
+def fill_diagonal(a: Traced, val: Any) -> None:
+    a[(np.arange(min(a.shape)),) * a.ndim] = val
+
+
+@reads("meshgrid")
+def meshgrid(*xi: Any, indexing: Any = "xy") -> list[Traced]:
+    axes = list(map(lift, xi))
+    current().reserve(prod(x.size for x in axes))
+    return [Traced.of(grid, x.kind) for grid, x in zip(np.meshgrid(*(x.cells for x in axes), indexing=indexing), axes)]
+
+
+def _on_constants(function: Any) -> Callable[..., Any]:
+    """A NumPy function that is exact on integers, and whose result has a shape that depends on their values."""
+
+    def call(*args: Any, **options: Any) -> Any:
+        advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
+        result = function(*known(args, advice), **{name: known(value, advice) for name, value in options.items()})
+        return tuple(map(lift, result)) if isinstance(result, tuple) else lift(result)
+
+    return call
+
+
+for _name in ("triu_indices", "tril_indices", "diag_indices", "indices", "ix_", "nonzero", "flatnonzero", "unique"):
+    reads(_name)(_on_constants(getattr(np, _name)))

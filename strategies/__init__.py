@@ -1,0 +1,1 @@
+"""Online-learning domains, and the Hypothesis strategies that attack them."""
