@@ -22,70 +22,19 @@ from lemmacheck.trace.value import plain
 
 _STDLIB = sysconfig.get_paths()["stdlib"]
 _HARMLESS = frozenset(
-    [
-        "builtins",
-        "itertools",
-        "functools",
-        "_functools",
-        "operator",
-        "_operator",
-        "collections",
-        "_collections",
-        "dataclasses",
-        "typing",
-        "types",
-        "copy",
-        "heapq",
-        "_heapq",
-        "bisect",
-        "_bisect",
-        "abc",
-        "fractions",
-    ]
+    (
+        "builtins itertools functools _functools operator _operator collections _collections dataclasses typing types "
+        "copy heapq _heapq bisect _bisect abc fractions"
+    ).split()
 )
 """Parts of the standard library that move values about and compute nothing in floats."""
 _FOREIGN = frozenset(["numpy", "scipy", "mpmath", "flint", "sympy", "hypothesis", "pandas", "torch", "jax"])
-_IMPURE = frozenset(
-    [
-        "eval",
-        "exec",
-        "open",
-        "input",
-        "id",
-        "hash",
-        "type",
-        "complex",
-        "globals",
-        "vars",
-        "locals",
-        "compile",
-        "__import__",
-    ]
-)
+_IMPURE = frozenset(("eval exec open input id hash type complex globals vars locals compile __import__").split())
 _MUTATORS = frozenset(
-    [
-        "append",
-        "appendleft",
-        "extend",
-        "insert",
-        "pop",
-        "popleft",
-        "popitem",
-        "remove",
-        "clear",
-        "sort",
-        "reverse",
-        "add",
-        "discard",
-        "update",
-        "setdefault",
-        "next",
-        "setattr",
-        "heappush",
-        "heappop",
-        "insort",
-        "send",
-    ]
+    (
+        "append appendleft extend insert pop popleft popitem remove clear sort reverse add discard update setdefault "
+        "next setattr heappush heappop insort send"
+    ).split()
 )
 
 

@@ -12,32 +12,10 @@ SITED: set[Callable[..., Any]] = set()
 """The entries that take a `Site` before their own arguments."""
 
 METHODS = frozenset(
-    [
-        "all",
-        "any",
-        "argmax",
-        "argmin",
-        "argsort",
-        "clip",
-        "cumprod",
-        "cumsum",
-        "diagonal",
-        "dot",
-        "max",
-        "mean",
-        "min",
-        "prod",
-        "ravel",
-        "repeat",
-        "round",
-        "squeeze",
-        "std",
-        "sum",
-        "swapaxes",
-        "take",
-        "trace",
-        "var",
-    ]
+    (
+        "all any argmax argmin argsort clip cumprod cumsum diagonal dot max mean min prod ravel repeat round squeeze "
+        "std sum swapaxes take trace var"
+    ).split()
 )
 """The methods of an array that are the NumPy functions of the same name."""
 

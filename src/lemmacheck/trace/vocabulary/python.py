@@ -169,19 +169,10 @@ def _iterator(name: str) -> Callable[..., Any]:
     return iterate
 
 
-for _name in [
-    "product",
-    "permutations",
-    "combinations",
-    "combinations_with_replacement",
-    "count",
-    "cycle",
-    "repeat",
-    "starmap",
-    "takewhile",
-    "dropwhile",
-    "filterfalse",
-]:
+for _name in (
+    "product permutations combinations combinations_with_replacement count cycle repeat starmap takewhile "
+    "dropwhile filterfalse"
+).split():
     reads(f"itertools.{_name}")(_iterator(_name))
 
 

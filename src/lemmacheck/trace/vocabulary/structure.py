@@ -146,33 +146,10 @@ def _mover(function: Any) -> Callable[..., Any]:
     return move
 
 
-for _name in [
-    "reshape",
-    "ravel",
-    "transpose",
-    "swapaxes",
-    "moveaxis",
-    "squeeze",
-    "expand_dims",
-    "broadcast_to",
-    "flip",
-    "flipud",
-    "fliplr",
-    "roll",
-    "diag",
-    "diagonal",
-    "diagflat",
-    "tril",
-    "triu",
-    "tile",
-    "repeat",
-    "delete",
-    "atleast_1d",
-    "atleast_2d",
-    "split",
-    "array_split",
-    "matrix_transpose",
-]:
+for _name in (
+    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to flip flipud fliplr roll diag "
+    "diagonal diagflat tril triu tile repeat delete atleast_1d atleast_2d split array_split matrix_transpose"
+).split():
     reads(_name)(_mover(getattr(np, _name)))
 reads("ndarray.reshape")(lambda x, *shape: _mover(np.reshape)(x, shape[0] if len(shape) == 1 else shape))
 reads("ndarray.transpose")(lambda x, *axes: _mover(np.transpose)(x, axes[0] if len(axes) == 1 else axes or None))
