@@ -4,9 +4,11 @@ import hashlib
 import importlib.util
 import itertools
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -14,13 +16,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lemmacheck.claim import Claim
 
+LEDGER = Path("reports", "ledger.json")
+_MARKS_OF_A_PROJECT = (LEDGER, "pyproject.toml", "pytest.ini", ".git")
+
+
+class Unimportable(Exception):
+    """A file of claims fails as it is run. The message says where."""
+
 
 def may_hold_claims(path: Path) -> bool:
     """Files are run in order to be searched, so one that cannot be ours is left alone."""
-    if path.suffix != ".py" or path.name in ("conftest.py", "setup.py", "__main__.py"):
+    if path.suffix != ".py" or path.name in ("conftest.py", "setup.py", "__main__.py") or not path.is_file():
         return False
-    text = path.read_bytes()
-    return b"lemmacheck" in text or b"forall" in text
+    try:
+        return bool(re.search(rb"lemmacheck|(?<![\w\\])forall\s*\(", path.read_bytes()))
+    except OSError:
+        return True  # importing it will say what is wrong
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -42,6 +53,30 @@ def project_root(path: Path) -> Path:
     while (root / "__init__.py").exists():
         root = root.parent
     return root
+
+
+def project_of(path: Path) -> Path:
+    """The folder whose reports/ speak of the claims in a file or a folder."""
+    path = path.resolve()
+    start = path if path.is_dir() else path.parent
+    for folder in (start, *start.parents):
+        if any(os.path.exists(folder / mark) for mark in _MARKS_OF_A_PROJECT):
+            return folder
+        if folder.name == "claims":
+            return folder.parent
+    return Path.cwd() if start.is_relative_to(Path.cwd()) else start
+
+
+def recorded_projects(paths: Iterable[Path]) -> list[Path]:
+    """The projects whose ledgers mention something under these paths, judged without parsing them."""
+    found = set()
+    for path in paths:
+        project = project_of(path)
+        with suppress(OSError):
+            text, start = (project / LEDGER).read_bytes(), "/".join(path.resolve().relative_to(project).parts)
+            if b'"lemmacheck"' in text and os.fsencode(f'"{start}') in text:
+                found.add(project)
+    return sorted(found)
 
 
 def load(path: Path) -> ModuleType:
@@ -89,6 +124,24 @@ def claims_in(module: ModuleType) -> Iterator[tuple[str, "Claim"]]:
         if id(value) not in seen and belongs_to(value, module):
             seen.add(id(value))
             yield name, value
+
+
+def imported(path: Path) -> ModuleType:
+    """As `load`, but whatever the file raises becomes `Unimportable`."""
+    try:
+        return load(path)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise Unimportable(import_failure(error, path)) from error
+
+
+def names_in(path: Path) -> list[str] | None:
+    """The names of the claims that a file holds now; None if it cannot be imported."""
+    try:
+        return [name for name, _ in claims_in(imported(path))] if path.is_file() else []
+    except Unimportable:
+        return None
 
 
 def import_failure(error: BaseException, path: Path) -> str:

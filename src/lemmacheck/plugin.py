@@ -1,6 +1,10 @@
 """The pytest plugin. It is loaded in every pytest run on the machine, so it imports the engine only for a claim."""
 
-import fnmatch
+import argparse
+import math
+import sys
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +12,22 @@ import pytest
 
 from lemmacheck import discovery
 
+_SEEN = pytest.StashKey[set[Path]]()
+"""The files that pytest did not ignore."""
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a positive number of seconds.")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("lemmacheck")
     group.addoption(
         "--lemmacheck-budget",
-        type=float,
+        type=_seconds,
         metavar="SECONDS",
         help="time for each claim (default: a fixed amount of work)",
     )
@@ -22,20 +36,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_SEEN] = set()
     if config.getoption("lemmacheck_report"):
         config.pluginmanager.import_plugin("lemmacheck.report.plugin")
 
 
+def _is_test_module(path: Path, config: pytest.Config) -> bool:
+    return any(path.match(pattern) for pattern in config.getini("python_files"))
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    parent.config.stash[_SEEN].add(file_path)
     if file_path.suffix != ".py" or "claims" not in file_path.parts:
         return None
     top = parent.config.rootpath.parent
     inside = file_path.relative_to(top) if file_path.is_relative_to(top) else file_path
-    # Test modules and files named on the command line are pytest's own to import; their claims are made below.
-    tests = any(fnmatch.fnmatch(file_path.name, pattern) for pattern in parent.config.getini("python_files"))
+    # Test modules and files named on the command line are pytest's own to collect; their claims are made below.
     if (
         "claims" not in inside.parts
-        or tests
+        or _is_test_module(file_path, parent.config)
         or parent.session.isinitpath(file_path)
         or not discovery.may_hold_claims(file_path)
     ):
@@ -45,12 +64,47 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return ClaimFile.from_parent(parent, path=file_path)
 
 
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+    if _is_test_module(module_path, parent.config) or not discovery.may_hold_claims(module_path):
+        return None
+    from lemmacheck.items import NamedFile
+
+    return NamedFile.from_parent(parent, path=module_path)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: Any, name: str, obj: object) -> Any:
     if type(obj).__module__ != "lemmacheck.claim" or type(obj).__name__ != "Claim":
         return None
     from lemmacheck.items import ClaimItem
 
-    return (
-        [ClaimItem.from_parent(collector, name=name, claim=obj)] if discovery.belongs_to(obj, collector.module) else []
-    )
+    first_name = next((key for key, value in vars(collector.obj).items() if value is obj), name)
+    ours = name == first_name and discovery.belongs_to(obj, collector.module)
+    return [ClaimItem.from_parent(collector, name=name, claim=obj)] if ours else []
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    """A vanished claim joins the items before -k and --lf choose among them; an unreadable ledger joins after."""
+    scope = [config.invocation_params.dir / arg for arg in config.args if "::" not in arg]
+    loaded = sys.modules.get("lemmacheck.items")
+    if not (loaded and any(isinstance(i, loaded.ClaimItem) for i in items)) and not discovery.recorded_projects(scope):
+        return (yield)
+    from lemmacheck import items as ours
+
+    if not config.pluginmanager.is_registered(ours):
+        config.pluginmanager.register(ours)
+    items[:0] = ours.vanished(session, items, scope, config.stash[_SEEN])
+    yield
+    items[:0] = ours.unreadable(session)
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = (report for group in terminalreporter.stats.values() for report in group)
+    if standings := [fields for report in reports if (fields := getattr(report, "lemmacheck_standing", None))]:
+        from lemmacheck.derivation import Standing, summary
+
+        terminalreporter.section("lemmacheck")
+        terminalreporter.line("\n".join(summary(Standing(**fields) for fields in standings)))

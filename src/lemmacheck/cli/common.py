@@ -3,10 +3,10 @@
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -14,6 +14,7 @@ from lemmacheck import discovery
 
 if TYPE_CHECKING:
     from lemmacheck.claim import Claim
+    from lemmacheck.ledger.guard import Guards
 
 FAILED, BAD_USAGE = 1, 2
 
@@ -48,8 +49,22 @@ class Entry:
         return f"{Path(os.path.relpath(self.path)).as_posix()}::{self.name}"
 
 
-def collect(paths: Sequence[str]) -> tuple[list[Entry], bool]:
-    """The claims under each PATH or FILE::NAME, and whether every file could be imported."""
+def complain(message: object) -> None:
+    click.echo(message, err=True)
+
+
+def scope(paths: Sequence[str]) -> list[Path]:
+    """The files and folders that were named as a whole."""
+    return [Path(given) for given in paths if "::" not in given]
+
+
+def collect(
+    paths: Sequence[str], *, on_failure: Callable[[str], None] = complain, may_be_gone: bool = False
+) -> tuple[list[Entry], bool]:
+    """The claims under each PATH or FILE::NAME, and whether every file could be imported.
+
+    With `may_be_gone`, finding none is no error where a ledger has some.
+    """
     entries: dict[str, Entry] = {}
     imported = True
     for given in paths:
@@ -59,16 +74,16 @@ def collect(paths: Sequence[str]) -> tuple[list[Entry], bool]:
         found = []
         for path in discovery.files_in([Path(location)]):
             try:
-                found += [Entry(path, *pair) for pair in discovery.claims_in(discovery.load(path))]
-            except (Exception, SystemExit) as error:
-                click.echo(discovery.import_failure(error, path), err=True)
+                found += [Entry(path, *pair) for pair in discovery.claims_in(discovery.imported(path))]
+            except discovery.Unimportable as error:
+                on_failure(str(error))
                 imported = False
         if wanted and imported and wanted not in (entry.name for entry in found):
             raise click.UsageError(
                 f"{location} has no claim {wanted}. It has: {', '.join(e.name for e in found) or 'none'}."
             )
         entries |= {entry.id: entry for entry in found if wanted in ("", entry.name)}
-    if not entries and imported:
+    if not entries and imported and not (may_be_gone and discovery.recorded_projects(scope(paths))):
         raise click.UsageError(f"There is no claim in {', '.join(paths)}. A claim is a function under @forall(...).")
     return list(entries.values()), imported
 
@@ -101,3 +116,18 @@ def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path |
     if path is not None and str(path) != "-" and not os.access(path.resolve().parent, os.W_OK):
         raise click.BadParameter(f"The folder {path.parent} does not exist or cannot be written to.")
     return path
+
+
+def counted(counts: Mapping[str, object]) -> str:
+    return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+
+
+def finish(*, malformed: bool, failed: bool) -> NoReturn:
+    raise SystemExit(BAD_USAGE if malformed else FAILED if failed else 0)
+
+
+def require_readable(guards: "Guards") -> None:
+    """Stop before the work is done if a ledger is damaged or newer."""
+    if guards.errors:
+        complain("\n".join(guards.errors))
+        raise SystemExit(BAD_USAGE)

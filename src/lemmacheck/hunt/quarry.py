@@ -1,0 +1,140 @@
+"""One claim during a hunt: the statements to hand out, the time that it deserves, and the evidence so far."""
+
+import math
+import pickle
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from lemmacheck import text
+from lemmacheck.checking import Check, statement_at
+from lemmacheck.claim import Claim
+from lemmacheck.effort import Effort, Spent
+from lemmacheck.hunt.sortie import Haul, Sortie
+from lemmacheck.judge import Judge
+from lemmacheck.ledger.files import LedgerError
+from lemmacheck.ledger.guard import Guard
+from lemmacheck.ledger.witnesses import store_witness
+from lemmacheck.result import Result, Verdict
+from lemmacheck.search.arena import Finding
+from lemmacheck.statement import Statement
+from lemmacheck.trace.ladder import Ladder
+from lemmacheck.trace.reader import Reader
+
+_ENDS = 2
+"""A ladder gives its smallest and its largest sizes first."""
+_SIZES_A_SORTIE = 8
+_KEPT_BYTES = 8 << 20
+_TIE = 1e-12
+_SIMPLIFYING_SECONDS = 5.0
+
+
+def worth(result: Result) -> float:
+    """A claim's share of the time, from 1 to 8. It is greatest for sides that come close without meeting."""
+    closest = result.evidence.closest
+    if result.links and all(link.op == "==" for link in result.links):
+        return 1.0  # a false identity is false nearly everywhere
+    if closest is None:
+        return 4.0
+    if closest.margin < _TIE:
+        return 3.0  # a case of equality, as most sharp inequalities have
+    return min(8.0, 1.0 - 2 * math.log10(min(closest.margin, 1.0)))
+
+
+class Quarry:
+    def __init__(self, guard: Guard, id_: str, claim: Claim) -> None:
+        self.guard, self.id, self.claim = guard, id_, claim
+        self.result: Result | None = None
+        """None until its first check has ended."""
+        self.error: str | None = None
+        self.stored: Path | None = None
+        """The file of the witness that this hunt found."""
+        self.hopeless = False
+        """It has no statement to search."""
+        self.worth = 1.0
+        self.seconds = 0.0
+        """Of all the sorties handed out."""
+        self._reader = Reader(claim)
+        self._ladder: Iterator[Statement] = iter(())
+        self._kept: list[bytes] = []
+
+    @property
+    def at_large(self) -> bool:
+        """Whether more search could change its verdict."""
+        open_ = (Verdict.SURVIVED, Verdict.INCONCLUSIVE)
+        return self.result is not None and self.result.verdict in open_ and not (self.error or self.hopeless)
+
+    def first_check(self, seconds: float, seed: int, hunt: Effort) -> None:
+        """An ordinary check. Stored witnesses, pinned examples and the user's adversaries can run only here."""
+        self._ladder = (statement for statement in Ladder(self._reader, hunt) if not statement.vacuous)
+        result = self.guard.check(self.id, self.claim, seconds, seed)
+        if result.found_by not in ("a pinned example", "a stored witness"):
+            self._keep(result)
+        self.result, self.worth = result, worth(result)
+
+    def sortie(self, seconds: float, rng: random.Random) -> Sortie | None:
+        """Both ends of the ladder, sizes not yet tried, and some that were. None if there is no statement to search."""
+        fresh: list[bytes] = []
+        with suppress(Spent):
+            for statement in islice(self._ladder, _SIZES_A_SORTIE - min(len(self._kept), _SIZES_A_SORTIE // 2)):
+                fresh.append(pickle.dumps(statement))
+        ends, between = self._kept[:_ENDS], self._kept[_ENDS:]
+        again = rng.sample(between, min(len(between), _SIZES_A_SORTIE - len(ends) - len(fresh)))
+        self._kept += fresh
+        while len(self._kept) > _SIZES_A_SORTIE and sum(map(len, self._kept)) > _KEPT_BYTES:
+            del self._kept[rng.randrange(_ENDS, len(self._kept))]
+        self.seconds += seconds
+        return Sortie((*ends, *fresh, *again), seconds, rng.getrandbits(63)) if self._kept else None
+
+    def take(self, haul: Haul, seed: int, *, simplify: bool) -> None:
+        """Add a haul to the evidence. A witness is on disk before any time goes into making it simpler."""
+        if not self.at_large or self.result is None:
+            return
+        result = _with_evidence(self.result, haul)
+        statement, point = (None, {}) if haul.point is None else statement_at(self._reader, haul.point)
+        if statement is None or not (outcome := Judge(statement).rule(point).outcome).fails:
+            self.result = result
+            return
+        check = Check(self._reader, Effort(_SIMPLIFYING_SECONDS), seed)
+        finding = Finding(statement, point, outcome, f"{haul.method}, in a hunt")
+        blank = replace(result, notes=(), reason=None, evidence=replace(result.evidence, closest=None))
+        self._keep(check.certify(blank, finding))
+        if simplify and self.stored:
+            self._keep(check.certify(blank, check.simplify(finding)))
+
+    def _keep(self, result: Result) -> None:
+        rough = self.stored
+        if result.witness is not None:
+            try:
+                self.stored = store_witness(self.guard.project, self.id, result.witness)
+            except LedgerError as error:
+                self.error = str(error)
+            if rough and rough != self.stored:
+                rough.unlink(missing_ok=True)
+        if result.witness is not None or not rough:
+            self.result = result
+
+
+def _with_evidence(result: Result, haul: Haul) -> Result:
+    evidence, tally = result.evidence, haul.tally
+    if evidence.closest:  # sorties do not say how close they came, so it must not pass for the closest of the hunt
+        where = text.point(evidence.closest.point, exact=False)
+        note = f"in the first check, {text.closeness(evidence)}; closest at {where}"
+        result = replace(result, notes=(note, *result.notes))
+    sizes = {tuple(sizes.items()): sizes for sizes in (*evidence.sizes, *haul.sizes) if sizes}
+    evidence = replace(
+        evidence,
+        admissible=evidence.admissible + tally.admissible,
+        judged=evidence.judged + tally.held,
+        ties=evidence.ties + tally.ties,
+        undecided=evidence.undecided + tally.undecided,
+        hypothesis_examples=evidence.hypothesis_examples + tally.hypothesis_examples,
+        sizes=tuple(sizes.values()),
+        skipped=tuple(skipped for skipped in evidence.skipped if skipped[0] not in haul.sizes),
+        closest=None,
+    )
+    result = replace(result, points=result.points + tally.points, evidence=evidence)
+    return replace(result, verdict=Verdict.SURVIVED, reason=None) if tally.held else result

@@ -1,0 +1,43 @@
+"""One worker's share of a hunt. It is plain data, so the worker needs lemmacheck but not the user's files."""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lemmacheck.effort import Effort
+from lemmacheck.search.arena import Tally
+from lemmacheck.search.campaign import Campaign
+from lemmacheck.statement import Point, Statement
+
+
+@dataclass(frozen=True)
+class Haul:
+    """What a sortie brings back."""
+
+    tally: Tally
+    sizes: list[dict[str, int]]
+    point: Point | None = None
+    """A witness, which the coordinator judges again."""
+    method: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Sortie:
+    statements: tuple[bytes, ...]
+    """Each is pickled once by the coordinator, and unpickled only if the search gets to it."""
+    seconds: float
+    seed: int
+
+    def __call__(self) -> Haul:
+        sizes = []
+
+        def statements() -> Iterator[Statement]:
+            for pickled in self.statements:
+                statement = pickle.loads(pickled)
+                sizes.append(statement.sizes)
+                yield statement
+
+        campaign = Campaign(statements(), Effort(self.seconds), self.seed)
+        if finding := campaign.run():
+            return Haul(campaign.tally, sizes, finding.point, finding.method)
+        return Haul(campaign.tally, sizes)

@@ -1,0 +1,1 @@
+"""The regression guard: what a project has recorded about its claims, and whether that is still so."""

@@ -1,0 +1,74 @@
+"""The JSON files under reports/: versioned, checked when they are read, and written whole or not at all."""
+
+import json
+import os
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+class LedgerError(Exception):
+    """A file under reports/ cannot be read or written. It has been left as it was."""
+
+
+def read(path: Path, parse: Callable[[dict[str, Any]], T], remedy: str) -> T:
+    """`parse` may raise KeyError, TypeError, ValueError or ArithmeticError for what it cannot use."""
+    try:
+        document = typed(json.loads(path.read_bytes()), dict)
+        if (version := typed(document["format"], int)) > FORMAT:
+            raise LedgerError(
+                f"{shown(path)} has format {version}, from a newer lemmacheck; this one reads format {FORMAT}. "
+                "Upgrade lemmacheck. The file was left as it is."
+            )
+        if version < 1:
+            raise ValueError(f"there is no format {version}")
+        return parse(document)
+    except OSError as error:
+        raise LedgerError(f"{shown(path)} cannot be read: {error.strerror}. {remedy}") from None
+    except (KeyError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        where = "".join(f" {note}" for note in getattr(error, "__notes__", []))
+        raise LedgerError(f"{shown(path)} is damaged{where}: {fault}. It was left as it is. {remedy}") from None
+
+
+def typed(value: Any, kind: type[T]) -> T:
+    if type(value) is not kind:
+        raise TypeError(f"{json.dumps(value)[:60]} stands where a {kind.__name__} belongs")
+    return value
+
+
+def write(path: Path, fields: dict[str, Any]) -> None:
+    write_text(path, _laid_out({"format": FORMAT, "tool": "lemmacheck", **fields}) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LedgerError(f"{shown(path)} cannot be written: {error.strerror}. Make its folder writable.") from None
+
+
+def shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """A line for each key, and one for a whole array: `json.dumps` would give a witness a line for each number."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value, ensure_ascii=False)
+    lines = (f"{indent} {_laid_out(key)}: {_laid_out(item, indent + ' ')}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
