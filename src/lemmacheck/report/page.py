@@ -1,0 +1,104 @@
+"""The whole page, from the cards of the claims."""
+
+import base64
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, cast
+
+from markupsafe import Markup
+
+from lemmacheck.claim import Claim
+from lemmacheck.derivation import FALSE, false_steps
+from lemmacheck.report import figures, layout
+from lemmacheck.report.card import ERROR, Card, anchor
+from lemmacheck.report.rendering import render
+from lemmacheck.result import Verdict
+
+_ORDER = (ERROR, *FALSE, Verdict.INCONCLUSIVE, Verdict.SURVIVED, Verdict.PROVED)
+_UNCHECKED = "unchecked"
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A claim as the graph and the links show it. One that was not in the run has no anchor."""
+
+    name: str
+    verdict: str
+    anchor: str | None
+    false_steps: list[str]
+
+
+def write(path: Path, cards: Iterable[Card], title: str, effort: str) -> None:
+    path.write_text(page(cards, title, effort), encoding="utf-8")
+
+
+def describe_effort(budget: float | None, seed: object) -> str:
+    return f"{f'{budget:g} s' if budget else 'a fixed amount of work'} for each claim, seed {seed}"
+
+
+def page(cards: Iterable[Card], title: str, effort: str) -> str:
+    cards = sorted({card.key: card for card in cards}.values(), key=lambda card: (card.file, card.line))
+    errors = sorted(filter(_is_error, cards), key=lambda card: (card.as_expected, _ORDER.index(card.verdict)))
+    nodes = _nodes(cards)
+    arrows = [(start, end) for card in cards for start, end in card.arrows]
+    spoiled = {key for key, node in nodes.items() if node.verdict in FALSE or node.false_steps}
+    parts = layout.parts({key: node.name for key, node in nodes.items()}, arrows)
+    parts.sort(key=lambda part: -sum(box.key in spoiled for box in part.boxes))
+    by_key = {card.key: card for card in cards}
+    behaviour = _asset("page.js")
+    return render(
+        "page.html",
+        title=title,
+        effort=effort,
+        version=version("lemmacheck"),
+        counts=counts(cards),
+        errors=errors,
+        held=[card for card in cards if not _is_error(card)],
+        nodes=nodes,
+        uses=lambda key: list(dict.fromkeys(start for start, end in by_key[key].arrows if end == key)),
+        spoiled=spoiled,
+        parts=[(_files([by_key[box.key] for box in part.boxes if box.key in by_key]), part) for part in parts],
+        layout=layout,
+        lacking=None if figures.can_draw() else figures.NO_PICTURES,
+        style=_asset("page.css"),
+        behaviour=behaviour,
+        digest=base64.b64encode(hashlib.sha256(behaviour.encode()).digest()).decode(),
+    )
+
+
+def counts(cards: Iterable[Card]) -> list[tuple[str, int]]:
+    found = Counter(card.verdict for card in cards)
+    return [(verdict, found[verdict]) for verdict in _ORDER if found[verdict]]
+
+
+def _is_error(card: Card) -> bool:
+    return not card.as_expected or card.verdict in FALSE
+
+
+def _nodes(cards: list[Card]) -> dict[str, _Node]:
+    verdicts = {card.key: Verdict(card.verdict) for card in cards if card.verdict != ERROR}
+
+    def rests_on(steps: list[dict[str, Any]]) -> list[str]:
+        # The claims themselves stay in the process that checked them; this is all that is asked of one.
+        outline = SimpleNamespace(steps=[SimpleNamespace(**step) for step in steps])
+        return [step.key for step in false_steps(cast(Claim, outline), verdicts)]
+
+    outside = {step["key"]: _Node(step["name"], _UNCHECKED, None, []) for card in cards for step in card.steps}
+    return outside | {
+        card.key: _Node(card.name, card.verdict, anchor(card.key), rests_on(card.steps)) for card in cards
+    }
+
+
+def _files(cards: list[Card]) -> str:
+    return ", ".join(sorted({os.path.basename(card.file) for card in cards}))
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("lemmacheck.report").joinpath("templates", name).read_text(encoding="utf-8"))

@@ -1,0 +1,326 @@
+"""The definitions that a standalone script may need. Each script gets a copy of those that it uses.
+
+They share no code with the engine, so a script is an independent check. NaN stands for "has no value", and a truth
+is 1, 0 or NaN.
+"""
+
+import operator
+from functools import cmp_to_key, reduce
+from itertools import accumulate
+from typing import Any
+
+from mpmath import mp, mpf
+
+
+class Array(list[Any]):
+    """Nested lists, with arithmetic entry by entry."""
+
+    def __add__(self, other: Any) -> Any:
+        return each(operator.add, self, other)
+
+    def __sub__(self, other: Any) -> Any:
+        return each(operator.sub, self, other)
+
+    def __mul__(self, other: Any) -> Any:
+        return each(operator.mul, self, other)
+
+    def __truediv__(self, other: Any) -> Any:
+        return each(operator.truediv, self, other)
+
+    def __pow__(self, other: Any) -> Any:
+        return each(operator.pow, self, other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return each(operator.sub, other, self)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return each(operator.truediv, other, self)
+
+    def __rpow__(self, other: Any) -> Any:
+        return each(operator.pow, other, self)
+
+    def __neg__(self) -> Any:
+        return each(operator.neg, self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def array(x: Any) -> Any:
+    return Array(map(array, x)) if isinstance(x, list) else mpf(x)
+
+
+def depth(x: Any) -> int:
+    return 1 + depth(x[0] if x else 0) if isinstance(x, list) else 0
+
+
+def each(f: Any, *args: Any) -> Any:
+    """f entry by entry, broadcasting as NumPy does."""
+    top = max(map(depth, args))
+    if not top:
+        return f(*args)
+    rows = [x if depth(x) == top else [x] for x in args]
+    return Array(each(f, *(row[i % len(row)] for row in rows)) for i in range(max(map(len, rows))))
+
+
+def join(*parts: Any) -> Any:
+    """All the entries, in one vector."""
+    return Array(x for part in parts for x in (join(*part) if isinstance(part, list) else [part]))
+
+
+def reshape(x: Any, *shape: int) -> Any:
+    x = join(x)
+    for n in reversed(shape):
+        x = Array(Array(x[i : i + n]) for i in range(0, len(x), n))
+    return x[0]
+
+
+def pick(x: Any, positions: Any) -> Any:
+    """The entries at these positions, counted row by row."""
+    x = join(x)
+    return Array(x[i] for i in positions)
+
+
+def take(x: Any, index: Any) -> Any:
+    if isinstance(index, list):
+        return Array(take(x, i) for i in index)
+    return x[int(mp.nint(index))] if -len(x) <= index < len(x) else mp.nan
+
+
+def along(f: Any, x: Any, axis: int) -> Any:
+    """f of each vector along an axis."""
+    if axis:
+        return Array(along(f, row, axis - 1) for row in x)
+    if depth(x) == 1:
+        return f(x)
+    results = Array(along(f, Array(column), 0) for column in zip(*x))
+    return Array(map(Array, zip(*results))) if depth(results) == depth(x) else results
+
+
+def lacking(*numbers: Any) -> bool:
+    return any(map(mp.isnan, numbers))
+
+
+def real(f: Any, *args: Any) -> Any:
+    """f(*args) if that is a real number, or else NaN."""
+    try:
+        y = mp.nan if lacking(*args) else f(*args)
+    except (ZeroDivisionError, ValueError):
+        return mp.nan
+    return mp.re(y) if mp.isfinite(y) and not mp.im(y) else mp.nan
+
+
+def close(a: Any, b: Any) -> bool:
+    """Equal but for rounding, as 1/3 + 2/3 and 1 are."""
+    return bool(abs(a - b) <= abs(a) * mp.eps**0.875)
+
+
+def add(a: Any, b: Any) -> Any:
+    return mpf(0) if close(a, -b) else a + b
+
+
+def sub(a: Any, b: Any) -> Any:
+    return add(a, -b)
+
+
+def div(a: Any, b: Any) -> Any:
+    return a / b
+
+
+def power(a: Any, b: Any) -> Any:
+    return a ** (mp.nint(b) if close(b, mp.nint(b)) else b)
+
+
+def logarithm(x: Any, base: Any) -> Any:
+    return mp.log(x, base) if x > 0 and base > 0 and not close(base, 1) else mp.nan
+
+
+def xlogy(x: Any, y: Any) -> Any:
+    return x * mp.log(y) if x else x
+
+
+def lgamma(x: Any) -> Any:
+    return mp.re(mp.loggamma(x))
+
+
+def floor(x: Any) -> Any:
+    return mp.nint(x) if close(x, mp.nint(x)) else mp.floor(x)
+
+
+def le(a: Any, b: Any) -> Any:
+    return mp.nan if lacking(a, b) else mpf(a < b or close(a, b))
+
+
+def lt(a: Any, b: Any) -> Any:
+    return 1 - le(b, a)
+
+
+def eq(a: Any, b: Any) -> Any:
+    return le(a, b) * le(b, a)
+
+
+def negation(p: Any) -> Any:
+    return 1 - p
+
+
+def both(p: Any, q: Any) -> Any:
+    return mpf(0) if 0 in (p, q) else p * q
+
+
+def either(p: Any, q: Any) -> Any:
+    return mpf(1) if 1 in (p, q) else p + q
+
+
+def where(condition: Any, a: Any, b: Any) -> Any:
+    return condition if lacking(condition) else a if condition else b
+
+
+def provided(condition: Any, x: Any) -> Any:
+    return x if condition == 1 else mp.nan
+
+
+def maximum(a: Any, b: Any) -> Any:
+    return mp.nan if lacking(a, b) else max(a, b)
+
+
+def minimum(a: Any, b: Any) -> Any:
+    return mp.nan if lacking(a, b) else min(a, b)
+
+
+def total(x: Any) -> Any:
+    return reduce(add, x)
+
+
+def largest(x: Any) -> Any:
+    return reduce(maximum, x)
+
+
+def least(x: Any) -> Any:
+    return reduce(minimum, x)
+
+
+def every(x: Any) -> Any:
+    return reduce(both, x)
+
+
+def some(x: Any) -> Any:
+    return reduce(either, x)
+
+
+def cumsum(x: Any) -> Any:
+    return Array(accumulate(x, add))
+
+
+def cumprod(x: Any) -> Any:
+    return Array(accumulate(x, operator.mul))
+
+
+def cummax(x: Any) -> Any:
+    return Array(accumulate(x, maximum))
+
+
+def cummin(x: Any) -> Any:
+    return Array(accumulate(x, minimum))
+
+
+def argsort(x: Any) -> Any:
+    """Of equal entries, the first comes first."""
+    key = cmp_to_key(lambda i, j: lt(x[j], x[i]) - lt(x[i], x[j]))
+    return array([mp.nan] * len(x) if lacking(*x) else sorted(range(len(x)), key=key))
+
+
+def sort(x: Any) -> Any:
+    return take(x, argsort(x))
+
+
+def argmin(x: Any) -> Any:
+    return argsort(x)[0]
+
+
+def eliminate(A: Any, B: Any) -> Any:
+    """Gauss-Jordan: the determinant of A, and the X with A X = B."""
+    n, rows, product = len(A), [[*a, *b] for a, b in zip(A, B)], mpf(1)
+    for k in range(n):
+        best = max((abs(rows[i][k]), i) for i in range(k, n))[1]
+        rows[k], rows[best] = rows[best], rows[k]
+        product *= rows[k][k] if best == k else -rows[k][k]
+        if not product:
+            return product, each(lambda _: mp.nan, B)
+        pivot = [x / rows[k][k] for x in rows[k]]
+        rows = [pivot if i == k else [sub(x, row[k] * y) for x, y in zip(row, pivot)] for i, row in enumerate(rows)]
+    return product, array([row[n:] for row in rows])
+
+
+def det(A: Any) -> Any:
+    return mp.nan if lacking(*join(A)) else eliminate(A, [[]] * len(A))[0]
+
+
+def solve(A: Any, B: Any) -> Any:
+    return each(lambda _: mp.nan, B) if lacking(*join(A, B)) else eliminate(A, B)[1]
+
+
+def eigenvalues(A: Any) -> Any:
+    """Of a symmetric matrix, rising. One that is nothing but rounding error is 0."""
+    if lacking(*join(A)):
+        return array([mp.nan] * len(A))
+    values = sorted(mp.eigsy(mp.matrix(A), eigvals_only=True))
+    size = max(map(abs, values))
+    return array([0 if close(size + x, size) else x for x in values])
+
+
+def eigenvectors(A: Any) -> Any:
+    """Of a symmetric matrix, as columns. Each leans towards one fixed direction, which settles its sign."""
+    if lacking(*join(A)):
+        return each(lambda _: mp.nan, A)
+    U = array(mp.eigsy(mp.matrix(A))[1].tolist())
+    direction = [1_000_003 // (3 * i * i + 2 * i + 1) for i in range(len(A))]
+    return U * array([-1 if mp.fdot(direction, column) < 0 else 1 for column in zip(*U)])
+
+
+def root(f: Any, lo: Any, hi: Any, *given: Any) -> Any:
+    """The zero of a monotone function, by bisection. The function may lack a value at one end."""
+    low, high = f(lo, *given), f(hi, *given)
+    if lacking(low):
+        lo, low, hi, high = hi, high, lo, low
+    if lacking(lo, hi, low) or low * high > 0:
+        return mp.nan
+    if not low or not high:
+        return hi if low else lo
+    for _ in range(8 * mp.prec):
+        x = (lo + hi) / 2
+        y = f(x, *given)
+        if not y or x in (lo, hi):
+            break
+        lo, hi, high = (x, hi, high) if y * low > 0 else (lo, x, y)
+    return mp.nan if y and lacking(high) else x
+
+
+def integral(f: Any, lo: Any, hi: Any, *given: Any, halvings: int = 20) -> Any:
+    """By quadrature. The interval is halved where that does not converge, as at a corner."""
+    if lacking(lo, hi, f((lo + hi) / 2, *given)) and lo != hi:
+        return mp.nan
+    y, error = mp.quad(lambda x: f(x, *given), [lo, hi], error=True, maxdegree=5 + mp.dps // 100)
+    if lacking(y) or not halvings or error <= abs(y) * 1e-25:
+        return y
+    return sum(integral(f, *ends, *given, halvings=halvings - 1) for ends in [(lo, (lo + hi) / 2), ((lo + hi) / 2, hi)])
+
+
+def require(hypothesis: str, *truths: Any) -> None:
+    if any(truth != 1 for truth in truths):
+        raise SystemExit(f"Not reproduced: this point does not meet {hypothesis}")
+    print("hypothesis met:", hypothesis)
+
+
+def show(name: str, x: Any) -> None:
+    print(name, "=", "no value" if lacking(x) else mp.nstr(x, 30))
+
+
+def false(relation: str, truth: Any) -> None:
+    if truth != 0:
+        raise SystemExit(f"Not reproduced: {relation} is not false here")
+    print("FALSE:", relation)
+
+
+def undefined(relation: str, truth: Any) -> None:
+    if not lacking(truth):
+        raise SystemExit(f"Not reproduced: {relation} has a value here")
+    print("UNDEFINED:", relation)
