@@ -19,6 +19,8 @@ class CallSite:
     offset: int
     globals: dict[str, Any]
     locals: dict[str, Any]
+    earlier: dict[str, Any]
+    """The globals that the code names, as they were then."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +100,8 @@ def forall(*unnamed: Any, **domains: Any) -> Any:
         return _misused(unnamed[0], advice)
     frame = sys._getframe(1)
     local = {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
-    site = CallSite(frame.f_code, frame.f_lasti, frame.f_globals, local)
+    earlier = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
+    site = CallSite(frame.f_code, frame.f_lasti, frame.f_globals, local, earlier)
     # Hold on to the text that Python has just run, in case the file is edited before the claim is checked.
     linecache.checkcache(frame.f_code.co_filename)
     linecache.getlines(frame.f_code.co_filename, frame.f_globals)

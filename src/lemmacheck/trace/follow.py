@@ -5,8 +5,9 @@ import ast
 import functools
 import sys
 import sysconfig
-from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, MethodType
+from collections import deque
+from collections.abc import Callable, Sized
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ import numpy as np
 from lemmacheck.claim import Claim
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace import vocabulary
-from lemmacheck.trace.outside import MISSING, as_found, imported, remade, rounded
+from lemmacheck.trace.outside import MISSING, as_found, imported, read_only, remade, rounded
 from lemmacheck.trace.recompile import is_exact, recompiled
 from lemmacheck.trace.registry import SITED, Site, meaning_of
 from lemmacheck.trace.tracer import current, is_users
-from lemmacheck.trace.value import plain
+from lemmacheck.trace.value import dispatched, plain
 
 _STDLIB = sysconfig.get_paths()["stdlib"]
 _HARMLESS = frozenset(
@@ -31,27 +32,34 @@ _HARMLESS = frozenset(
 _FOREIGN = frozenset(["numpy", "scipy", "mpmath", "flint", "sympy", "hypothesis", "pandas", "torch", "jax"])
 _IMPURE = frozenset(("eval exec open input id hash type complex globals vars locals compile __import__").split())
 _MUTATORS = frozenset(
-    (
-        "append appendleft extend insert pop popleft popitem remove clear sort reverse add discard update setdefault "
-        "next setattr heappush heappop insort send"
-    ).split()
+    """append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate add discard update
+    difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next send setattr
+    delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__ __delitem__
+    __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
 )
 
 
 def follow(function: Any, site: Any = (0, ())) -> Any:
     """The version of a callable that rounds nothing."""
     if meaning := meaning_of(function):
-        return _plainly(functools.partial(meaning, Site(*site)) if meaning in SITED else meaning)
+        if meaning in SITED:
+            return lambda *args, **options: plain(meaning(Site(*site), *args, **options))
+        return _plainly(meaning)
     if isinstance(function, FunctionType) and is_exact(function.__code__):
         return function
     if isinstance(function, functools.partial):
-        return _plainly(functools.partial(follow(function.func), *function.args, **function.keywords))
+        return functools.partial(follow(function.func), *function.args, **function.keywords)
     if isinstance(function, MethodType):
         return functools.partial(follow(function.__func__), function.__self__)
     if isinstance(function, BuiltinFunctionType) and isinstance(function.__self__, np.ufunc):
-        return _plainly(vocabulary.ufunc_method(follow(function.__self__), function.__self__, function.__name__))
+        step = follow(function.__self__)
+        if function.__name__ == "at":
+            return functools.partial(vocabulary.indexing.scatter, step)
+        return _plainly(vocabulary.ufunc_method(step, function.__self__, function.__name__))
+    if isinstance(function, BuiltinFunctionType) and type(function.__self__) in (list, dict, set):
+        return _native(function, function.__name__)
     if isinstance(function, np.vectorize):
-        return _plainly(vocabulary.vectorized(follow(function.pyfunc)))
+        return _plainly(vocabulary.vectorized(function.pyfunc, function.otypes))
     if isinstance(function, Claim):
         return follow(function.function)
     if not callable(function):
@@ -63,13 +71,12 @@ def follow(function: Any, site: Any = (0, ())) -> Any:
 
 
 def _plainly(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *args, **options: plain(function(*args, **options))
+    return functools.partial(dispatched, function)
 
 
 def _exact_version(function: Any) -> Any:
     if hasattr(function, "cache_info"):  # its cache outlives this run, and holds floats
-        inner = function.__wrapped__
-        return function if is_exact(inner.__code__) else vocabulary.cached(follow(inner))
+        return vocabulary.cached(follow(function.__wrapped__))
     name = getattr(function, "__name__", type(function).__name__)
     owner = getattr(function, "__self__", None) or getattr(function, "__objclass__", None) or function
     module = getattr(function, "__module__", None) or getattr(owner, "__module__", None) or type(owner).__module__
@@ -108,19 +115,25 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
     takes_function = name in ("map", "filter", "reduce", "partial", "defaultdict")
 
     def call(*args: Any, **options: Any) -> Any:
+        owner = getattr(function, "__self__", None)
         if name in _MUTATORS:
-            current().forbid_in_branch(f"A call of {name}")
+            target = args[0] if owner is None or isinstance(owner, ModuleType) else owner
+            current().changing(target, f"A call of {name}")
+            if name == "extend" and isinstance(target, Sized) and isinstance(args[-1], Sized):
+                current().reserve(len(target) + len(args[-1]))
         if takes_function and args and args[0] is not None:
             args = (follow(args[0]), *args[1:])
         if options.get("key") is not None:
             options["key"] = follow(options["key"])
-        return function(*args, **options)
+        result = function(*args, **options)
+        return current().note_made(result) if function in (list, dict, set, deque) or name == "copy" else result
 
     return call
 
 
 def exact_function(function: FunctionType, *, is_claim: bool = False) -> FunctionType:
     exact, source, node = recompiled(function, is_claim=is_claim)
+    current().sources.add(source)
 
     def default(value: Any, expression: Any) -> Any:
         if not rounded(value):
@@ -128,7 +141,7 @@ def exact_function(function: FunctionType, *, is_claim: bool = False) -> Functio
         # In a nested function, a name in a default may have meant a local that is gone.
         nested = "." in function.__qualname__ and any(isinstance(part, ast.Name) for part in ast.walk(expression))
         found = MISSING if nested else remade(value, expression, source, function.__globals__)
-        return as_found(value, f"The default {source.text(expression)}") if found is MISSING else found
+        return as_found(value, f"The default {source.text(expression)}") if found is MISSING else read_only(found)
 
     exact.__defaults__ = tuple(map(default, function.__defaults__ or (), node.args.defaults))
     keywords = {arg.arg: expression for arg, expression in zip(node.args.kwonlyargs, node.args.kw_defaults)}
@@ -153,6 +166,8 @@ def _exact_class(cls: Any) -> Any:
             members[name] = property(_deferred(member.fget), member.fset and _deferred(member.fset))
         elif isinstance(member, functools.cached_property):
             members[name] = functools.cached_property(_deferred(member.func))
+    if cls.__new__ is object.__new__:
+        members["__new__"] = lambda kind, *_, **__: current().note_made(object.__new__(kind))
     return type(cls)(cls.__name__, (cls,), members)
 
 
@@ -165,7 +180,10 @@ def _with_exact_fields(init: FunctionType, cls: type) -> FunctionType:
     def exact(name: str, value: Any) -> Any:
         return imported(value, name, next(b for b in cls.__mro__ if name in vars(b))) if rounded(value) else value
 
-    copy = FunctionType(init.__code__, init.__globals__, closure=init.__closure__)
+    factories = [field.default_factory for field in getattr(cls, "__dataclass_fields__", {}).values()]
+    held = [cell.cell_contents for cell in init.__closure__ or ()]
+    held = [_deferred(x) if callable(x) and any(x is factory for factory in factories) else x for x in held]
+    copy = FunctionType(init.__code__, init.__globals__, closure=tuple(map(CellType, held)))
     defaults = init.__defaults__ or ()
     names = init.__code__.co_varnames[init.__code__.co_argcount - len(defaults) :]
     copy.__defaults__ = tuple(map(exact, names, defaults))

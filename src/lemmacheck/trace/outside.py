@@ -7,23 +7,25 @@ seen, or no longer gives the same float, it is refused.
 import ast
 import math
 import sys
+from collections import deque
 from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache, partial
 from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.recompile import evaluate
-from lemmacheck.trace.source import Source, parse, source_of
+from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import REAL, Traced, apply, infinite, lift, opaque
 
 _NAMED = {id(np.pi): "pi", id(math.pi): "pi", id(np.euler_gamma): "euler", id(np.e): "e", id(math.e): "e"}
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 MISSING: Any = object()
 
 
@@ -33,12 +35,18 @@ def _parts(value: Any) -> list[Any] | None:
         return [*value.args, *(option for name, option in value.options.items() if name != "adversary")]
     if isinstance(value, dict):
         return [*value, *value.values()]
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset | deque):
         return list(value)
-    if isinstance(value, type | ModuleType | FunctionType | Traced | np.ndarray):
+    if isinstance(value, partial):
+        return [value.func, *value.args, *value.keywords.values()]
+    if isinstance(value, type | ModuleType | FunctionType | Traced | np.ndarray | Fraction) or _is_library(type(value)):
         return None
-    slots = [getattr(value, name, None) for name in getattr(value, "__dataclass_fields__", ())]
+    slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
     return slots or list(getattr(value, "__dict__", {}).values()) or None
+
+
+def _is_library(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in ("numpy", "scipy", "hypothesis", "lemmacheck")
 
 
 def rounded(value: Any, depth: int = 4) -> bool:
@@ -49,7 +57,9 @@ def rounded(value: Any, depth: int = 4) -> bool:
 
 
 def _same(a: Any, b: Any, depth: int = 5) -> bool:
-    if isinstance(a, float | int | str | np.generic | np.ndarray):
+    if a is b:
+        return True
+    if isinstance(a, float | int | str | Fraction | np.generic | np.ndarray):
         return np.array_equal(a, b)
     first, second = _parts(a) or [], _parts(b) or []
     alike = type(a) is type(b) and len(first) == len(second)
@@ -58,34 +68,45 @@ def _same(a: Any, b: Any, depth: int = 5) -> bool:
 
 def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]) -> Any:
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
-    tracer = current()
-    branches, tracer.branches = tracer.branches, 0
     try:
-        exact = evaluate(node, source, namespace, {})
-        with np.errstate(all="ignore"):
-            return exact if _same(value, evaluate(node, source, namespace, {}, exactly=False)) else MISSING
+        with current().branch(depth=0):
+            exact = evaluate(node, source, namespace, {})
+        return exact if _still_gives(value, node, source, namespace, {}) else MISSING
     except (ClaimError, NameError):
         return MISSING
-    finally:
-        tracer.branches = branches
 
 
-def _own(scope: Any) -> Iterator[ast.AST]:
-    """The nodes that run in a scope itself."""
-    for child in ast.iter_child_nodes(scope):
-        yield child
-        if not isinstance(child, _SCOPES + _COMPREHENSIONS):
-            yield from _own(child)
+def _still_gives(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any], local: dict[str, Any]) -> bool:
+    with np.errstate(all="ignore"):
+        return _same(value, evaluate(node, source, namespace, local, exactly=False))
 
 
-def _binds(node: ast.AST) -> str | None:
-    if isinstance(node, ast.alias):
-        return node.asname or node.name
-    if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-        return node.id
-    return node.arg if isinstance(node, ast.arg) else None
+def declared(keyword: ast.keyword, source: Source, claim: Claim) -> Any:
+    """The exact value that an argument of `forall` had when it was called, though names may have moved on since."""
+    site, node = claim.site, keyword.value
+    assert site is not None
+    given = claim.domains.get(keyword.arg or "")
+    written = source_of(site.code.co_filename, site.globals)
+    unedited = written is not None and written.lines == source.lines  # sharpen reads a text with other numbers
+    if unedited and isinstance(node, ast.Lambda) and isinstance(given, FunctionType):
+        return given
+    then = {
+        name: value
+        for name, value in site.earlier.items()
+        if (now := site.globals.get(name, MISSING)) is not value and (callable(value) or not _same(value, now))
+    }
+    exact = evaluate(node, source, site.globals, then | site.locals)
+    if keyword.arg is None:
+        given = {name: claim.domains.get(name) for name in exact}
+    if unedited and not _still_gives(given, node, source, site.globals, then | site.locals):
+        raise ClaimError(
+            f"{source.text(node)} no longer gives what it gave when @forall was called. "
+            "Write the domain with numbers, or with names that keep their values."
+        )
+    return exact
 
 
+@lru_cache(maxsize=4096)
 def _changed(scope: ast.AST, name: str) -> bool:
     """Whether any code in a scope, or nested in it, rebinds `name` from within or writes into its value."""
     for node in ast.walk(scope):
@@ -99,10 +120,11 @@ def _changed(scope: ast.AST, name: str) -> bool:
     return False
 
 
+@lru_cache(maxsize=4096)
 def _origin(scope: ast.AST, name: str) -> Any:
     """The expression, or the `from` import, that alone binds `name` in a scope; None if nothing binds it there."""
-    nodes = list(_own(scope))
-    bindings = [node for node in nodes if _binds(node) == name]
+    nodes = list(own_nodes(scope))
+    bindings = [node for node in nodes if bound_name(node) == name]
     if len(bindings) != 1 or _changed(scope, name):
         return MISSING if bindings else None
     for node in nodes:
@@ -129,17 +151,34 @@ def _module_sources(namespace: dict[str, Any]) -> Iterator[Source]:
         yield source
 
 
+def _home(statement: ast.ImportFrom, namespace: dict[str, Any]) -> dict[str, Any]:
+    path = resolve_name("." * statement.level + (statement.module or ""), namespace.get("__package__"))
+    return vars(sys.modules[path]) if path in sys.modules else {}
+
+
+def _worth_making(value: Any, node: ast.expr, namespace: dict[str, Any]) -> bool:
+    """An integer may have come from floats, as `int(0.3 / 0.1)` does. One that a helper computed is taken as it is."""
+    if not isinstance(value, int | Fraction):
+        return True
+    names = [namespace.get(part.id) for part in ast.walk(node) if isinstance(part, ast.Name)]
+    return bool(names or isinstance(node, ast.Compare)) and not any(isinstance(x, FunctionType) for x in names)
+
+
 def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
     for source in _module_sources(namespace):
         origin = _origin(source.tree, name)
+        if _overwritten(name, besides=source):
+            break
+        for node in source.star_imports:
+            if _home(node, namespace).get(name) is value and not _changed(source.tree, name):
+                origin = (node, name) if origin is None or isinstance(origin, tuple) else MISSING
         if isinstance(origin, tuple):
-            path = resolve_name("." * origin[0].level + (origin[0].module or ""), namespace.get("__package__"))
-            home = vars(sys.modules[path]) if path in sys.modules else {}
+            home = _home(origin[0], namespace)
             return _from_module(value, origin[1], home) if home.get(origin[1]) is value else MISSING
         if origin is MISSING or (origin is None and _changed(source.tree, name)):
             break
         if origin:
-            return remade(value, origin, source, namespace)
+            return remade(value, origin, source, namespace) if _worth_making(value, origin, namespace) else MISSING
     return MISSING
 
 
@@ -150,7 +189,7 @@ def _from_scope(value: Any, name: str, source: Source, scopes: list[Any], namesp
             if not isinstance(origin, ast.expr):
                 break
             used = {node.id for node in ast.walk(origin) if isinstance(node, ast.Name)}
-            if any(_binds(node) in used for other in scopes for node in _own(other)):
+            if any(bound_name(node) in used for other in scopes for node in own_nodes(other)):
                 break
             return remade(value, origin, source, namespace)
     return MISSING
@@ -160,7 +199,7 @@ def _from_class(value: Any, name: str, owner: type) -> Any:
     namespace = vars(sys.modules[owner.__module__]) if owner.__module__ in sys.modules else {}
     for source in _module_sources(namespace):
         classes = [node for node in source.tree.body if isinstance(node, ast.ClassDef) and node.name == owner.__name__]
-        if classes and owner.__qualname__ == owner.__name__:
+        if classes and owner.__qualname__ == owner.__name__ and not _changed(source.tree, owner.__name__):
             return _from_scope(value, name, source, classes[-1:], namespace)
     return MISSING
 
@@ -168,7 +207,7 @@ def _from_class(value: Any, name: str, owner: type) -> Any:
 def _from_frame(value: Any, name: str, frame: Any) -> Any:
     if name not in frame.f_code.co_freevars:
         return _from_module(value, name, frame.f_globals) if frame.f_globals.get(name) is value else MISSING
-    if not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
+    if isinstance(value, int | Fraction) or not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
         return MISSING
     line = frame.f_lineno
     functions = [node for node in source.nodes_at(line) if isinstance(node, ast.FunctionDef | ast.Lambda)]
@@ -185,28 +224,50 @@ def imported(value: Any, name: str, home: Any) -> Any:
         return 2 * apply("pi", REAL)
     if isinstance(value, Iterator | np.random.Generator | np.random.RandomState):
         raise ClaimError(f"{name} gives new values on every run, and a claim must not. Make them variables of @forall.")
-    if (id(value), name) not in tracer.memo:
+    # Small integers are shared, so that the same one under the same name may have two histories.
+    key = id(value), name, isinstance(value, int) and id(getattr(home, "f_code", home))
+    if key not in tracer.memo:
         exact = MISSING
-        if rounded(value):
-            tracer.memo[id(value), name] = value, value  # a definition that refers to itself ends here
+        if rounded(value) or isinstance(value, int | Fraction):
+            tracer.memo[key] = value, value  # a definition that refers to itself ends here
             if isinstance(home, ModuleType):
                 exact = _from_module(value, name, vars(home))
             else:
                 exact = _from_class(value, name, home) if isinstance(home, type) else _from_frame(value, name, home)
+            del tracer.memo[key]
         if exact is MISSING:
-            tracer.memo.pop((id(value), name), None)
             exact = as_found(value, name)
-        if isinstance(exact, Traced) and exact.shape:
-            exact.cells.flags.writeable = False
-        tracer.memo[id(value), name] = value, exact
-    return tracer.memo[id(value), name][1]
+        tracer.memo[key] = value, read_only(exact)
+    return tracer.memo[key][1]
+
+
+def _overwritten(name: str, besides: Source) -> bool:
+    """Whether another file may have set a constant of a module, as in `config.RATE = 0.2`."""
+    return any(name in source.overwritten for source in current().sources if source.filename != besides.filename)
+
+
+def read_only(value: Any) -> Any:
+    """Mark a value, and all that it holds, as not the claim's to change."""
+    outside = current().outside
+    if isinstance(value, Traced):
+        if value.shape:
+            value.cells.flags.writeable = False
+    elif not isinstance(value, int | float | str | Fraction) and id(value) not in outside:
+        outside[id(value)] = value
+        for part in _parts(value) or ():
+            read_only(part)
+    return value
 
 
 def as_found(value: Any, name: str) -> Any:
-    """A value whose history cannot be seen. Floats deep inside it are refused when they are used."""
+    """A value whose history cannot be seen. A float that an object or a dict holds is refused when it is used."""
     if isinstance(value, float | np.floating) and not infinite(value):
         raise opaque(name, value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size:
         raise opaque(f"An entry of {name}", value.flat[0])
-    current().saw_state |= not isinstance(value, Domain | float | np.generic)
-    return lift(value) if isinstance(value, np.ndarray | np.number | np.bool_) else value
+    if isinstance(value, list | tuple | set | frozenset | dict):  # Python would compare these behind our back
+        for part in value:
+            if isinstance(part, float | list | tuple):
+                as_found(part, f"An entry of {name}" if isinstance(part, float) else name)
+    current().saw_state |= not isinstance(value, Domain | int | Fraction | float | np.generic)
+    return read_only(lift(value) if isinstance(value, np.ndarray | np.number | np.bool_) else value)

@@ -24,7 +24,11 @@ def _compile(node: Any, source: Source, outer: Sequence[str]) -> CodeType:
     statement = node if isinstance(node, ast.FunctionDef) else ast.Expr(node)
     scope: Any = ast.parse("def scope(): pass")
     scope.body[0].args, scope.body[0].body = function_of([RUNTIME, *outer]), [statement]
-    module = compile(ast.fix_missing_locations(scope), source.filename, "exec", dont_inherit=True)
+    for part in ast.walk(ast.fix_missing_locations(scope)):
+        if isinstance(part, ast.Attribute) and getattr(part.value, "id", None) == RUNTIME:
+            # Python blames a method call on the line where the method's name ends.
+            part.end_lineno, part.end_col_offset = part.lineno, part.col_offset
+    module = compile(scope, source.filename, "exec", dont_inherit=True)
     _exact.update((id(code), code) for code in nested(module))
     return list(nested(module))[2]
 

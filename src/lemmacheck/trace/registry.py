@@ -3,7 +3,10 @@
 import sys
 from collections.abc import Callable
 from functools import lru_cache, reduce
+from types import MethodType
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,7 +23,7 @@ METHODS = frozenset(
 """The methods of an array that are the NumPy functions of the same name."""
 
 _MODULES = ("numpy", "math", "builtins", "operator", "itertools", "fractions", "scipy.special", "scipy.linalg")
-_MODULES += ("lemmacheck.notation", "lemmacheck.domains")
+_MODULES += ("scipy.stats", "lemmacheck.notation", "lemmacheck.domains")
 
 
 class Site(NamedTuple):
@@ -49,18 +52,28 @@ def reads(names: str, *, sited: bool = False) -> Callable[[F], F]:
     return register
 
 
+def original(name: str) -> Any:
+    """The function that a name of the table stands for. None if its module is not imported: no claim can hold it."""
+    module = _module(name)
+    path = name[len(module) + 1 :].split(".")
+    return reduce(lambda owner, part: getattr(owner, part, None), path, sys.modules.get(module))
+
+
+def _identity(function: Any) -> Any:
+    """A method is bound afresh each time that it is looked up."""
+    return (id(function.__self__), function.__name__) if type(function) is MethodType else id(function)
+
+
 @lru_cache(maxsize=1)
-def _by_identity(_imported: int) -> dict[int, Callable[..., Any]]:
-    """Only modules that are already imported are looked at: a claim cannot hold a function of any other."""
-    found = {}
-    for name, meaning in TABLE.items():
-        module = _module(name)
-        if module in sys.modules:
-            path = name[len(module) + 1 :].split(".")
-            found[id(reduce(lambda owner, part: getattr(owner, part, None), path, sys.modules[module]))] = meaning
-    found.pop(id(None), None)
-    return found
+def _by_identity(_imported: int) -> dict[Any, Callable[..., Any]]:
+    return {_identity(found): meaning for name, meaning in TABLE.items() if (found := original(name)) is not None}
 
 
 def meaning_of(function: Any) -> Callable[..., Any] | None:
-    return _by_identity(len(sys.modules)).get(id(function))
+    return _by_identity(len(sys.modules)).get(_identity(function))
+
+
+@lru_cache(maxsize=1024)
+def is_entrywise(meaning: Callable[..., Any]) -> bool:
+    functions = [original(name) for name, other in TABLE.items() if other is meaning]
+    return any(f is np.clip or f is np.where or (isinstance(f, np.ufunc) and not f.signature) for f in functions)

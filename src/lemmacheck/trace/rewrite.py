@@ -2,10 +2,11 @@
 
 import ast
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from lemmacheck.trace.source import Source
+from lemmacheck.trace.source import COMPREHENSIONS, Source, bound_name, own_nodes
 
 RUNTIME = "_lemmacheck_"
 """The name by which rewritten code reaches the runtime."""
@@ -17,6 +18,7 @@ _OPERATORS = {
     ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
     ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not",
 }  # fmt: skip
+_DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 _STATEFUL = "A claim must be a function of its variables alone, and this changes {}. Pass the value as a variable."
 
 
@@ -25,7 +27,7 @@ def _runtime(name: str) -> ast.expr:
 
 
 def _call(name: str, *args: Any) -> ast.expr:
-    return ast.Call(_runtime(name), [arg if isinstance(arg, ast.AST) else ast.Constant(arg) for arg in args], [])  # type: ignore[misc]
+    return ast.Call(_runtime(name), [arg if isinstance(arg, ast.expr) else ast.Constant(arg) for arg in args], [])
 
 
 def function_of(names: Collection[str]) -> ast.arguments:
@@ -38,20 +40,43 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, source: Source, outer: Collection[str], *, is_claim: bool = False) -> None:
         """`outer` names the variables that the code takes from enclosing functions."""
         self.source, self.outer, self.is_claim = source, outer, is_claim
-        self._local: set[str] = set()
+        self._local: set[str | None] = set()
+        """The names that the code being visited has bound itself, or that a part of it around that has."""
+        self._enclosing: set[str | None] = set()
+        """Those of them that a nested scope sees: a method does not see the names of its class."""
         self._concluding: set[ast.AST] = set()
         self._depth = 0
 
     def rewrite(self, node: ast.AST) -> Any:
-        node = copy.deepcopy(node)
-        for part in ast.walk(node):
-            if isinstance(part, ast.arg) or (isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)):
-                self._local.add(part.arg if isinstance(part, ast.arg) else part.id)
-        return self.visit(node)
+        return self.visit(copy.deepcopy(node))
 
     def visit(self, node: ast.AST) -> Any:
-        result = super().visit(node)
+        result = self._visit_comprehension(node) if isinstance(node, COMPREHENSIONS) else super().visit(node)
+        if isinstance(node, _DISPLAYS) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+            result = _call("made", result)
         return ast.copy_location(result, node) if hasattr(node, "lineno") and result is not node else result
+
+    @contextmanager
+    def _inside(self, scope: ast.AST) -> Iterator[None]:
+        before = self._local, self._enclosing
+        # What is imported comes from outside, like a global.
+        self._local = self._enclosing | {bound_name(n) for n in own_nodes(scope) if not isinstance(n, ast.alias)}
+        if not isinstance(scope, ast.ClassDef):
+            self._enclosing = self._local
+        yield
+        self._local, self._enclosing = before
+
+    def _visit_comprehension(self, node: Any) -> Any:
+        first = node.generators[0]
+        outermost, first.iter = self.visit(first.iter), ast.Constant(None)
+        with self._inside(node):
+            self.generic_visit(node)
+        first.iter = _call("each", outermost)
+        return node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> Any:
+        with self._inside(node):
+            return self.generic_visit(node)
 
     def _later(self, node: ast.expr) -> ast.expr:
         """The expression as a function, for the runtime to evaluate when, and if, Python would."""
@@ -72,11 +97,12 @@ class Rewriter(ast.NodeTransformer):
             return _call("refuse", f"{node.value} is complex, and claims are about real numbers. Split it into parts.")
         return _call("literal", self.source.text(node)) if isinstance(node.value, float) else node
 
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
-        return node
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        spec = self.visit(node.format_spec) if node.format_spec else ""
+        return ast.FormattedValue(_call("formatted", self.visit(node.value), node.conversion, spec), -1, None)
 
     def visit_Name(self, node: ast.Name) -> Any:
-        outside = isinstance(node.ctx, ast.Load) and (node.id not in self._local or node.id in self.outer)
+        outside = isinstance(node.ctx, ast.Load) and node.id not in self._local
         return _call("load", node, node.id) if outside else node
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
@@ -160,15 +186,18 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: Any) -> Any:
         self._depth += 1
-        if isinstance(node, ast.Lambda):
-            node.args, node.body = self.visit(node.args), self._result(node.body)
-        else:
-            node.returns = None
-            self.generic_visit(node)
+        node.args = self.visit(node.args)
+        if isinstance(node, ast.FunctionDef):
+            node.returns, node.decorator_list = None, [self._decorator(part) for part in node.decorator_list]
+        with self._inside(node):
+            node.body = self._result(node.body) if isinstance(node, ast.Lambda) else list(map(self.visit, node.body))
         self._depth -= 1
         return node
 
     visit_Lambda = visit_FunctionDef
+
+    def _decorator(self, node: ast.expr) -> ast.expr:
+        return ast.copy_location(_call("call", self.visit(node), (node.lineno, ())), node)
 
     def visit_Return(self, node: ast.Return) -> Any:
         return ast.Return(node.value and self._result(node.value))

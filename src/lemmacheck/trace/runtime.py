@@ -1,9 +1,10 @@
 """What rewritten code calls: Python's names, attributes, items, operators and conditions, on real numbers."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -11,18 +12,18 @@ import numpy as np
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.follow import follow
-from lemmacheck.trace.outside import imported, rounded
+from lemmacheck.trace.outside import as_found, imported, read_only
 from lemmacheck.trace.registry import meaning_of
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, Traced, in_place, lift, plain, truth
-from lemmacheck.trace.vocabulary import operators, python
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, in_place, infinite, lift, plain, truth
+from lemmacheck.trace.vocabulary import indexing, infinity, operators, python
 from lemmacheck.trace.vocabulary.arithmetic import where
-from lemmacheck.trace.vocabulary.indexing import along_first_axes
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
+from lemmacheck.trace.vocabulary.structure import glued
 
 binary, unary, each = operators.binary, operators.unary, python.counted
 literal = lru_cache(maxsize=4096)(parse_number)
-_SETTLED = {int, bool, str, Fraction, type(None), ModuleType, FunctionType, BuiltinFunctionType, type, np.ufunc}
+_SETTLED = {str, type(None), ModuleType, FunctionType, BuiltinFunctionType, type, np.ufunc}
 Later = Callable[[], Any]
 
 
@@ -43,21 +44,38 @@ def load(value: Any, name: str) -> Any:
     return value if type(value) in _SETTLED else imported(value, name, sys._getframe(1))
 
 
+def made(container: Any) -> Any:
+    return current().note_made(container)
+
+
 def attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, np.ndarray | np.generic) or (isinstance(owner, int | Fraction) and not hasattr(owner, name)):
         owner = lift(owner)
-    if isinstance(member := getattr(type(owner), name, None), property) and not isinstance(owner, Traced | Fraction):
+    if isinstance(owner, Traced | Unusual):
+        return getattr(owner, name)
+    member = getattr(type(owner), name, None)
+    if isinstance(member, property) and not isinstance(owner, Fraction):
         return follow(member.fget)(owner)
+    if isinstance(member, cached_property) and id(owner) in current().outside:
+        return follow(member.func)(owner)
     value = getattr(owner, name)
     if type(value) in _SETTLED or callable(value) or isinstance(value, Traced):
         return value
     if isinstance(owner, ModuleType):
         return imported(value, name, owner)
-    if rounded(value, depth=1):
-        for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
-            if vars(base).get(name) is value:
-                return imported(value, name, base)
-    return lift(value) if isinstance(value, np.ndarray) else value
+    if isinstance(value, int | Fraction):
+        return value
+    for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
+        if vars(base).get(name) is value:
+            return imported(value, name, base)
+    if isinstance(owner, FunctionType):
+        return as_found(value, name)
+    return _found(value)
+
+
+def _found(value: Any) -> Any:
+    """What a container or an object holds. A NumPy array there was made outside the claim."""
+    return read_only(lift(value)) if isinstance(value, np.ndarray) else value
 
 
 def call(function: Any, site: Any) -> Any:
@@ -70,33 +88,26 @@ def adversary(function: Any, later: Later) -> Any:
     return True if meaning_of(function) in DOMAINS else later()
 
 
-def _numbers(sequence: Any) -> bool:
-    return (
-        isinstance(sequence, list | tuple | range)
-        and len(sequence) > 0
-        and all(isinstance(x, Traced | int | Fraction) and np.shape(x) == np.shape(sequence[0]) for x in sequence)
-    )
-
-
 def item(container: Any, key: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
-        return plain(lift(container)[key])
-    if isinstance(key, Traced) and not key.shape and key.kind <= INT and key.varies and _numbers(container):
-        table = lift(container)
-        found = table[key]
-        if found.shape:  # in Python this is the list's own array, and no copy
-            found.borrowed = lambda: np.array_equal(lift(container).cells, table.cells)
-        return found
-    return container[key]
+        return plain(indexing.read(lift(container), key))
+    if isinstance(key, Traced) and isinstance(container, list | tuple | range):
+        return indexing.one_of(container, key)
+    if container is np.r_ or container is np.c_:
+        return glued(container, key)
+    if isinstance(method := getattr(type(container), "__getitem__", None), FunctionType):
+        return follow(method)(container, key)
+    return _found(container[key])
 
 
 class Items:
     """The target of an assignment to `container[key]`."""
 
     def __init__(self, container: Any) -> None:
-        current().forbid_in_branch("An assignment to an item or an attribute")
         if isinstance(container, np.ndarray):
-            raise ClaimError("This writes to an array from outside the claim. Work on a .copy().")
+            container = _found(container)
+        if not isinstance(container, Traced):
+            current().changing(container, "An assignment to an item or an attribute")
         self.container = container
 
     def __getitem__(self, key: Any) -> Any:
@@ -104,14 +115,9 @@ class Items:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         items = self.container
-        if (
-            isinstance(items, list)
-            and isinstance(key, Traced)
-            and key.varies
-            and _numbers(items)
-            and not np.shape(items[0])
-        ):
-            table = lift([*items, value])[:-1]
+        numbers = isinstance(items, list) and isinstance(key, Traced) and key.kind == INT and key.varies
+        if numbers and all(isinstance(x, Traced | int | Fraction) and not lift(x).shape for x in [*items, value]):
+            table = lift([*items, value])[:-1].copy()
             table[key] = value
             items[:] = table
         else:
@@ -141,20 +147,29 @@ def rebinding() -> None:
 
 
 def augmented(op: str, target: Any, value: Any) -> Any:
-    if isinstance(target, Traced | int | Fraction | float | np.generic | np.ndarray):
+    if isinstance(target, Unusual):
+        target = lift(target)
+    if isinstance(target, NUMERIC):
         return in_place(target, binary(op, target, value))
-    if isinstance(target, list | dict | set):
-        current().forbid_in_branch("A change to a container")
+    if operators.changes_in_place(op, target):
+        current().changing(target, f"`{op}=`")
     return operators.python_in_place(op, target, value)
 
 
 def update(target: Items, key: Any, op: str, later: Later) -> None:
-    array = target.container
-    if isinstance(array, Traced) and isinstance(key, Traced) and key.kind == BOOL and key.varies:
-        array.write(Ellipsis, where(along_first_axes(key, array), binary(op, array, lift(later()).item()), array))
-        return
-    old = target[key]
-    target[key] = binary(op, old, later()) if isinstance(array, Traced) else augmented(op, old, later())
+    if type(target) is Items and isinstance(target.container, Traced):
+        indexing.update(target.container, key, lambda old: binary(op, old, later()))
+    else:
+        target[key] = augmented(op, target[key], later())
+
+
+def formatted(value: Any, conversion: int, spec: str) -> str:
+    """A field of an f-string. That of a real number is no numeral, so nothing rounded can be read back from it."""
+    if isinstance(value, Traced) and value.kind == INT and not value.shape and value.sizable:
+        value = value.__index__()
+    if isinstance(value, Traced | Fraction):
+        return f"<number {lift(value).node}>"
+    return format({-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion](value), spec)
 
 
 def again(condition: Any) -> Any:
@@ -180,31 +195,44 @@ def _undecided(condition: Any) -> bool:
     return isinstance(condition, Traced) and condition.size == 1 and condition.varies
 
 
-def _under(condition: Traced, build: Later) -> Any:
-    """Run code whose effect counts only where a condition on the variables says so."""
+def _names_an_iterator(code: Any) -> bool:
+    for cell in code.__closure__ or ():
+        with suppress(ValueError):  # the name is not bound yet
+            if isinstance(cell.cell_contents, Iterator):
+                return True
+    return False
+
+
+def _under(condition: Traced, build: Later, *parts: Later) -> Any:
+    """Run code, made of `parts`, whose effect counts only where a condition on the variables says so."""
     tracer = current()
-    tracer.branches += 1
     try:
-        if tracer.branches > 24:
-            bool(condition)  # a recursion that only the values of sizes can end
-        return build()
+        with tracer.branch():
+            if tracer.branches > 24 and (condition.sizable or tracer.branches > 100):
+                bool(condition)  # a recursion that only the values of sizes can end
+            if any(map(_names_an_iterator, parts)):
+                tracer.forbid_in_branch("A step of an iterator")
+            return build()
     except Exception:
-        if set(condition.variables) <= set(tracer.sizable):
+        if condition.sizable:
             bool(condition)  # Python would not have come here at every size, so read each size by itself
         raise
-    finally:
-        tracer.branches -= 1
 
 
 def _select(condition: Traced, a: Any, b: Any) -> Any:
-    if isinstance(a, tuple | list) and type(a) is type(b) and len(a) == len(b):
+    if a is b:
+        return a
+    # An older list may be changed later on, under its own name.
+    unshared = isinstance(a, list) and id(a) in current().made and id(b) in current().made
+    if (type(a) is tuple or unshared) and type(a) is type(b) and len(a) == len(b):
         return type(a)(_select(condition, x, y) for x, y in zip(a, b))
+    if infinite(a) != infinite(b) and not lift(b if infinite(a) else a).shape:
+        return infinity.where(condition.reshape(()), a, b)
     if not isinstance(a, Traced | int | Fraction) or not isinstance(b, Traced | int | Fraction):
         return a if condition else b
     first, second = lift(a), lift(b)
-    if first.shape != second.shape and (first.kind, second.kind) != (BOOL, BOOL):
-        return a if condition else b
-    if first.shape and second.shape and first.shape != second.shape:
+    # True or False beside an array of truths is the one mismatch of shapes that means the same when broadcast.
+    if first.shape != second.shape and ((first.shape and second.shape) or max(first.kind, second.kind) > BOOL):
         return a if condition else b
     result = where(condition.reshape(()), first, second)
     if result.shape:  # in Python this is one of the two arrays itself
@@ -216,7 +244,7 @@ def _select(condition: Traced, a: Any, b: Any) -> Any:
 def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
     if not _undecided(condition):
         return if_true() if condition else if_false()
-    return _under(condition, lambda: _select(condition, if_true(), if_false()))
+    return _under(condition, lambda: _select(condition, if_true(), if_false()), if_true, if_false)
 
 
 def connect(is_or: bool, first: Any, *rest: Later) -> Any:
@@ -229,7 +257,7 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
 
     if not _undecided(first):
         return first if bool(first) == is_or else others()
-    second = _under(first, others)
+    second = _under(first, others, *rest)
     if first.kind == BOOL and (isinstance(second, bool) or getattr(second, "kind", None) == BOOL):
         return first | second if is_or else first & second
     return _select(first, first, second) if is_or else _select(first, second, first)

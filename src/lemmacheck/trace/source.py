@@ -13,6 +13,7 @@ from typing import Any
 from lemmacheck.errors import ClaimError
 
 Function = ast.FunctionDef | ast.Lambda
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _TELLING = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_DEREF", "BINARY_OP", "COMPARE_OP", "UNARY")
 _OPCODES = {code for name, code in dis.opmap.items() if name.startswith(_TELLING)}
 
@@ -22,13 +23,13 @@ class Source:
 
     def __init__(self, filename: str, text: str) -> None:
         self.filename = filename
-        self._lines = text.encode().split(b"\n")
+        self.lines = text.encode().split(b"\n")
         with warnings.catch_warnings(action="ignore"):  # Python gave its warnings when it ran the file
             self.tree = ast.parse(text, filename)
 
     def text(self, node: Any) -> str:
         """The source of an expression, on one line."""
-        lines = self._lines[node.lineno - 1 : node.end_lineno]
+        lines = self.lines[node.lineno - 1 : node.end_lineno]
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]
         if len(lines) > 1 and any(b"#" in line for line in lines):
@@ -57,6 +58,16 @@ class Source:
             found[code.co_name, code.co_firstlineno].append(code)
         return found
 
+    @cached_property
+    def overwritten(self) -> set[str]:
+        """The attributes that it assigns to, of anything but `self`."""
+        stores = (n for n in ast.walk(self.tree) if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load))
+        return {node.attr for node in stores if getattr(node.value, "id", None) != "self"}
+
+    @cached_property
+    def star_imports(self) -> list[ast.ImportFrom]:
+        return [n for n in own_nodes(self.tree) if isinstance(n, ast.ImportFrom) and n.names[0].name == "*"]
+
     def function(self, code: CodeType) -> Function | None:
         """The definition that `code` was compiled from, if this text still says the same."""
         twins = self._compiled.get((code.co_name, code.co_firstlineno), [])
@@ -83,6 +94,27 @@ class Source:
         line, end_line, _, end = _positions(code)[offset // 2]
         calls = (node for node in self.nodes_at(line or 0) if isinstance(node, ast.Call))
         return next((node for node in calls if _span(node)[1] == (end_line, end)), None)
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run in a scope itself."""
+    for child in ast.iter_child_nodes(scope):
+        yield child
+        if isinstance(child, COMPREHENSIONS):
+            yield from (part.target for part in ast.walk(child) if isinstance(part, ast.NamedExpr))
+        elif not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            yield from own_nodes(child)
+
+
+def bound_name(node: ast.AST) -> str | None:
+    """The name that a node binds."""
+    if isinstance(node, ast.alias):
+        return node.asname or node.name
+    if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+        return node.id
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return node.name
+    return node.arg if isinstance(node, ast.arg) else None
 
 
 def _span(node: Any) -> tuple[Any, Any]:

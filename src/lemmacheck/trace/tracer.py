@@ -4,7 +4,8 @@ import os
 import sys
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from itertools import accumulate
@@ -22,6 +23,7 @@ from lemmacheck.graph import Builder, Node, Shape
 from lemmacheck.primitives import PRIMITIVES, balls
 from lemmacheck.primitives.record import entries, objects
 from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.trace.source import Source
 
 _ENGINE = (str(Path(__file__).parents[1]) + os.sep, str(Path(np.__file__).parent) + os.sep, "<")
 
@@ -64,6 +66,8 @@ class Tracer(Builder):
         self.first_cells = array("q", [0])
         self.varying: set[int] = set()
         """The nodes that depend on a variable."""
+        self.unsizable: set[int] = set()
+        """The nodes that depend on a variable which is not a single integer."""
         self.closed: dict[int, dict[int, None]] = {}
         """For the argument of a root or an integral: nodes known not to depend on it, so no walk visits them twice."""
         self.compared_nothing = False
@@ -76,9 +80,15 @@ class Tracer(Builder):
         self.returned: tuple[str, int] | None = None
         self.memo: dict[Any, Any] = {}
         """What was worked out about objects from outside the claim."""
+        self.sources: set[Source] = set()
+        """Where the functions that have run are written."""
         self.writes = 0
         self.branches = 0
         """How many conditions on variables enclose the code that is running."""
+        self.made: dict[int, Any] = {}
+        """The containers and objects that were made under the innermost of those conditions, by id."""
+        self.outside: dict[int, Any] = {}
+        """The containers and objects that were there before the claim ran, by id."""
         self.folding = True
         self.saw_state = False
         """The claim touched something that could differ on another run."""
@@ -93,6 +103,8 @@ class Tracer(Builder):
             self.first_cells.append(self.first_cells[-1] + (prod(shape) if shape else 1))
             if op == "input" or not self.varying.isdisjoint(args):
                 self.varying.add(position)
+                if op == "input" or not self.unsizable.isdisjoint(args):
+                    self.unsizable.add(position)
             if position >= limits.NODES:
                 raise TooLarge(f"The claim takes over {limits.NODES:,} operations. Use smaller sizes, or whole arrays.")
             self.reserve(self.first_cells[-1])
@@ -144,7 +156,16 @@ class Tracer(Builder):
         return tuple(map(python_number, result)) if all(type(x) is fmpq for x in result) else None
 
     def cells(self, node: int) -> Any:
-        return np.arange(self.first_cells[node], self.first_cells[node + 1]).reshape(self.nodes[node].shape)
+        """The cell numbers of a node, in an array that is no view."""
+        cells, shape = np.arange(self.first_cells[node], self.first_cells[node + 1]), self.nodes[node].shape
+        return cells if len(shape) == 1 else cells.reshape(shape).copy()
+
+    def entry(self, cell: int) -> int:
+        """The scalar node that a cell number names."""
+        source = bisect_right(self.first_cells, cell) - 1
+        if not self.nodes[source].shape:
+            return source
+        return self.operation("pick", (source,), (), (cell - self.first_cells[source],))
 
     def gather(self, cells: Any) -> int:
         """The node whose entries are those that an array of cell numbers names."""
@@ -179,6 +200,31 @@ class Tracer(Builder):
         if node.op == "const" and not all(node.param):
             raise Inadmissible
         self.hypotheses.append(hypothesis)
+
+    @contextmanager
+    def branch(self, depth: int | None = None) -> Iterator[None]:
+        """Around code that counts at only some points, and so may change only what it makes itself."""
+        before = self.branches, self.made
+        self.branches, self.made = self.branches + 1 if depth is None else depth, {}
+        try:
+            yield
+        finally:
+            self.branches, self.made = before
+
+    def note_made(self, thing: Any) -> Any:
+        if self.branches:
+            self.made[id(thing)] = thing
+        return thing
+
+    def changing(self, thing: Any, what: str) -> None:
+        """Refuse a change to a container or an object that would be felt by another run, or in another branch."""
+        if id(thing) in self.outside:
+            raise ClaimError(
+                f"{what} changes a {type(thing).__name__} from outside the claim, and a claim must be a function of "
+                "its variables alone. Make it inside the claim, or work on a copy."
+            )
+        if id(thing) not in self.made:
+            self.forbid_in_branch(what)
 
     def forbid_in_branch(self, what: str) -> None:
         if self.branches:

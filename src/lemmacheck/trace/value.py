@@ -50,20 +50,22 @@ def _both_ways(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
 class Traced:
     """A number or an array whose value may depend on the variables."""
 
-    __slots__ = ("_cells", "_node", "_stamp", "borrowed", "kind", "shape", "tracer")
+    __slots__ = ("_born", "_cells", "_node", "_seen", "_stamp", "borrowed", "kind", "shape", "tracer")
 
     def __init__(self, node: int, kind: Kind) -> None:
         self.tracer = current()
         self._node, self.kind, self.shape = node, kind, self.tracer.nodes[node].shape
         self._cells: Any = None
-        self._stamp = -1
+        self._born = self.tracer.made
+        self._stamp, self._seen = -1, b""
+        """When `_node` was last gathered from the cells, and what they held then."""
         self.borrowed: Callable[[], bool] | None = None
         """For a copy that stands in for a view: whether what it was copied from is still the same."""
 
     @staticmethod
     def of(cells: Any, kind: Kind, borrowed: Callable[[], bool] | None = None) -> "Traced":
-        if np.ndim(cells) == 0:
-            return Traced(current().gather(np.asarray(cells)), kind)
+        if not cells.shape:
+            return Traced(current().entry(int(cells)), kind)
         current().reserve(cells.size)
         array = Traced(0, kind)
         array._cells, array.shape, array.borrowed = cells, cells.shape, borrowed
@@ -72,7 +74,10 @@ class Traced:
     @property
     def node(self) -> int:
         if self._cells is not None and self._stamp != self.tracer.writes:
-            self._node, self._stamp = self.tracer.gather(self.cells), self.tracer.writes
+            seen = self.cells.tobytes()
+            if self._stamp < 0 or seen != self._seen:
+                self._node = self.tracer.gather(self._cells)
+            self._stamp, self._seen = self.tracer.writes, seen
         return self._node
 
     @property
@@ -81,13 +86,15 @@ class Traced:
             return self.tracer.cells(self._node)
         if self._cells is None:
             self._cells, self._stamp = self.tracer.cells(self._node), self.tracer.writes
+            self._seen = self._cells.tobytes()
         if self.borrowed and self.tracer.writes and not self.borrowed():
             raise ClaimError("This array is a view of one that has been written to since. Take it with .copy().")
         return self._cells
 
     def write(self, key: Any, value: "Traced") -> None:
         """`self[key] = value`, for a key that does not depend on the variables."""
-        self.tracer.forbid_in_branch("A write to an array")
+        if self._born is not self.tracer.made or (self._cells is not None and self._cells.base is not None):
+            self.tracer.forbid_in_branch("A write to an array")
         if value.kind > self.kind:
             names = ("truths", "integers", "real numbers")
             raise ClaimError(
@@ -96,13 +103,13 @@ class Traced:
             )
         if self._cells is None and key is Ellipsis and value.shape == self.shape:
             self._node = value.node
-            return
-        if self.borrowed or not self.cells.flags.writeable:
+        elif self.borrowed or not self.cells.flags.writeable:
             raise ClaimError(
                 "This writes through a view, or to an array from outside the claim. "
                 "Write to the array itself, as in A[i, j] = x, or work on a .copy()."
             )
-        self.cells[key] = value.cells
+        else:
+            self.cells[key] = value.cells
         self.tracer.writes += 1
 
     @property
@@ -112,6 +119,11 @@ class Traced:
     @property
     def variables(self) -> list[Any]:
         return list(inputs(self.tracer.nodes, ancestors(self.tracer.nodes, [self.node])))
+
+    @property
+    def sizable(self) -> bool:
+        """Whether it would be a constant, were the integer variables sizes."""
+        return self.node not in self.tracer.unsizable
 
     def concrete(self, use: str) -> Any:
         """The Python value, or an array of them. `use` says what needs it, and what to do if it cannot be had."""
@@ -173,6 +185,10 @@ class Traced:
     @property
     def dtype(self) -> Any:
         return np.dtype((bool, int, float)[self.kind])
+
+    @property
+    def real(self) -> "Traced":
+        return self
 
     @property
     def T(self) -> Any:
@@ -247,11 +263,38 @@ class Traced:
         return in_place(self, self / other)
 
 
+class Unusual:
+    """A value of a claim that is no array of real numbers, and that only some functions take."""
+
+    def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """The result of a function of the vocabulary, among whose arguments this is."""
+        raise NotImplementedError
+
+    def lifted(self) -> Traced:
+        """What the other functions make of it, or their refusal."""
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Any:
+        if name in METHODS:
+            return partial(self.dispatch, TABLE[f"numpy.{name}"], self)
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.lifted(), name)
+
+    def __bool__(self) -> bool:
+        return bool(self.lifted())
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.lifted()[key]
+
+
 NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
 
 
 def in_place(target: Any, result: Any) -> Any:
     """What `target op= ...` binds, given `target op ...`: an array is overwritten, and a number is replaced."""
+    if isinstance(target, np.ndarray):
+        raise ClaimError("This writes to an array from outside the claim. Work on a .copy().")
     if not isinstance(target, Traced) or not target.shape:
         return result
     target.write(Ellipsis, lift(result))
@@ -266,8 +309,8 @@ def opaque(what: str, value: Any) -> ClaimError:
     """The refusal of a float whose history cannot be seen."""
     if not math.isfinite(value):
         return ClaimError(
-            f"{what} is {value}, which is not a real number. Infinity may only be a bound, or an argument of min, max "
-            "or clip. Use a finite value that has the same effect, such as the largest entry."
+            f"{what} is {value}, which is not a real number. Infinity may only be a bound, or an argument of min, max, "
+            "clip or where. Use a finite value that has the same effect, such as the largest entry."
         )
     return ClaimError(
         f"{what} is the float {float(value)!r}, computed where lemmacheck cannot see how.\n"
@@ -283,6 +326,8 @@ def lift(value: Any) -> Traced:
         return value
     if (kind := _KINDS.get(type(value))) is not None:
         return Traced(current().constant(int(value) if value.denominator == 1 else value), kind)
+    if isinstance(value, Unusual):
+        return value.lifted()
     if isinstance(value, float | np.floating):
         raise opaque("A number here", value)
     if isinstance(value, np.ndarray | np.generic):
@@ -294,6 +339,9 @@ def lift(value: Any) -> Traced:
         return lift(int(value) if isinstance(value, int) else Fraction(value))
     if isinstance(value, list | tuple | range):
         current().reserve(len(value))
+        if value and (kinds := {_KINDS.get(type(part)) for part in value}).isdisjoint([None]):
+            numbers = tuple([int(x) if x.denominator == 1 else x for x in value])
+            return Traced(current().add("const", (), (len(value),), numbers), max(filter(None, kinds), default=BOOL))
         parts = [lift(part) for part in value]
         if len({part.shape for part in parts}) > 1:
             raise ClaimError(f"The items of this list have the shapes {[p.shape for p in parts[:6]]}. Make them agree.")
@@ -346,3 +394,11 @@ def apply(op: str, kind: Kind, *args: Traced) -> Traced:
 
 def truth(x: Traced) -> Traced:
     return x if x.kind == BOOL else apply("not", BOOL, apply("eq", BOOL, x, lift(0)))
+
+
+def dispatched(meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Call a function of the vocabulary on behalf of a claim."""
+    for arg in args:
+        if isinstance(arg, Unusual):
+            return plain(arg.dispatch(meaning, *args, **options))
+    return plain(meaning(*args, **options))

@@ -137,6 +137,8 @@ def declare(name: str, domain: Domain, line: int, size: int | None) -> tuple[Any
     tracer, encoding = current(), _encoding(domain)
     kind, bounds = INT if domain.kind == "integers" else REAL, encoding.bounds
     x = Traced(tracer.add("input", (), encoding.shape, name), kind) if size is None else lift(size)
+    if kind == INT and not x.shape:
+        tracer.unsizable.discard(x.node)
 
     if domain.kind in ("reals", "integers", "monotone"):
         for key, bound in list(bounds.items()):

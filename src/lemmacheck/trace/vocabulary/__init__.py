@@ -3,6 +3,7 @@
 from lemmacheck.trace.vocabulary import (
     arithmetic,
     indexing,
+    infinity,
     linalg,
     notation,
     operators,
@@ -18,6 +19,7 @@ __all__ = [
     "arithmetic",
     "cached",
     "indexing",
+    "infinity",
     "linalg",
     "notation",
     "operators",

@@ -85,7 +85,7 @@ def positive(x: Traced) -> Traced:
     return cast(x, max(x.kind, INT))
 
 
-@lifted("abs fabs math.fabs builtins.abs operator.abs")
+@lifted("abs builtins.abs operator.abs")
 def absolute(x: Traced) -> Traced:
     return apply("abs", max(x.kind, INT), x)
 
@@ -96,7 +96,7 @@ def square(x: Traced) -> Traced:
 
 
 @lifted("power")
-def power(base: Traced, exponent: Traced) -> Traced:
+def power(base: Traced, exponent: Traced) -> Any:
     n = plain(exponent)
     if isinstance(n, Traced):
         natural = n.kind <= INT and not n.varies and n.tracer.nodes[n.node].op == "const"
@@ -107,7 +107,7 @@ def power(base: Traced, exponent: Traced) -> Traced:
     if n in (2, 3, 4):
         result = square(base)
         return cast(result if n == 2 else result * (base if n == 3 else result), kind)
-    return sqrt(base) if n == HALF else apply("pow", kind, base, exponent)  # type: ignore[no-any-return]
+    return sqrt(base) if n == HALF else apply("pow", kind, base, exponent)
 
 
 @lifted("floor")
@@ -172,12 +172,8 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     return a if hi is None else minimum(a, hi)
 
 
-@reads("where")
-def where(condition: Any, *values: Any) -> Any:
-    if not values:
-        advice = "The length of np.where(condition) depends on {}. Use np.where(condition, a, b)."
-        return tuple(map(lift, np.nonzero(truth(lift(condition)).concrete(advice))))
-    a, b = map(lift, values)
+def where(condition: Any, a: Any, b: Any) -> Any:
+    a, b = lift(a), lift(b)
     return apply("where", max(a.kind, b.kind), truth(lift(condition)), a, b)
 
 
@@ -266,7 +262,17 @@ def isclose(a: Any, b: Any, rtol: Any = Fraction("1e-5"), atol: Any = Fraction("
     return abs(subtract(a, b)) <= atol + rtol * absolute(b)
 
 
-hypot = lifted("hypot math.hypot")(lambda *xs: sqrt(reduce(add, map(square, xs))))
+@reads("math.isclose")
+def symmetrically_close(a: Any, b: Any, *, rel_tol: Any = Fraction("1e-9"), abs_tol: Any = 0) -> Any:
+    return abs(subtract(a, b)) <= maximum(rel_tol * maximum(absolute(a), absolute(b)), abs_tol)
+
+
+hypot = lifted("hypot")(lambda a, b: sqrt(square(a) + square(b)))
+lifted("math.hypot")(lambda *xs: sqrt(reduce(add, map(square, xs))))
+lifted("fabs math.fabs")(lambda x: cast(abs(x), REAL))
+lifted("copysign math.copysign")(lambda x, y: cast(where(y < 0, -abs(x), abs(x)), REAL))
+lifted("deg2rad radians math.radians")(lambda x: x * apply("pi", REAL) / 180)
+lifted("rad2deg degrees math.degrees")(lambda x: x * 180 / apply("pi", REAL))
 lifted("log2 math.log2")(lambda x: logarithm(x, 2))
 lifted("log10 math.log10")(lambda x: logarithm(x, 10))
 lifted("exp2 math.exp2")(lambda x: power(Fraction(2), x))

@@ -1,5 +1,7 @@
 """Reading and writing entries, also at an index that is itself a variable."""
 
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from itertools import product
 from math import prod
 from typing import Any
@@ -7,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.registry import reads
+from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, REAL, Traced, cast, known, lift, make, plain
-from lemmacheck.trace.vocabulary.arithmetic import where
+from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, known, lift, make, plain
+from lemmacheck.trace.vocabulary.arithmetic import clip, where
+from lemmacheck.trace.vocabulary.selection import Selection, select
 
 
 def _parts(key: Any) -> tuple[list[Any], list[int]]:
@@ -25,7 +28,7 @@ def _parts(key: Any) -> tuple[list[Any], list[int]]:
             if part.kind == BOOL:
                 part.concrete(
                     "The number of entries that this mask selects depends on {}. "
-                    "Keep the shape: write np.sum(np.where(mask, x, 0)) for x[mask].sum()."
+                    "Keep the shape, with np.where(mask, x, 0)."
                 )
             varying.append(k)
         else:
@@ -49,13 +52,13 @@ def _options(array: Any, parts: list[Any], varying: list[int]) -> tuple[Any, Tra
         raise IndexError(f"too many indices for an array of shape {array.shape}")
     axes = {k: sum(widths[:k]) for k in varying}
 
-    def select(source: Any, values: Any) -> Any:
+    def at(source: Any, values: Any) -> Any:
         filled = dict(zip(varying, values))
         return source[tuple(np.broadcast_to(filled[k], p.shape) if k in filled else p for k, p in enumerate(parts))]
 
     lengths = [array.shape[axis] for axis in axes.values()]
-    current().reserve(prod(lengths) * np.size(select(array, [0] * len(varying))))
-    table = np.array([select(array, values) for values in product(*map(range, lengths))])
+    current().reserve(prod(lengths) * np.size(at(array, [0] * len(varying))))
+    table = np.array([at(array, values) for values in product(*map(range, lengths))])
     choice: Any = None
     for (k, axis), length in zip(axes.items(), lengths):
         index = _take(lift(np.arange(length)), parts[k])  # checks the range, and counts negatives from the end
@@ -64,7 +67,7 @@ def _options(array: Any, parts: list[Any], varying: list[int]) -> tuple[Any, Tra
             shape = (*array.shape[:axis], index.size, *array.shape[axis + 1 :])
             ruler = np.broadcast_to(index.cells.reshape(-1, *[1] * (array.ndim - axis - 1)), shape)
             own = np.arange(index.size).reshape(index.shape)
-            index = Traced.of(select(ruler, [own if j == k else 0 for j in varying]), index.kind)
+            index = Traced.of(at(ruler, [own if j == k else 0 for j in varying]), index.kind)
         choice = index if choice is None else choice * length + index
     return table, choice
 
@@ -79,12 +82,17 @@ def read(x: Any, key: Any) -> Any:
         return x[key]
     if type(key) is int:
         return Traced.of(x.cells[key], x.kind, x.borrowed)
+    if _masks(key) and not key.sizable:
+        return select(x, key)
     parts, varying = _parts(key)
     if not varying:
         cells = x.cells[tuple(parts)]
         return Traced.of(cells, x.kind, x.borrowed if x.borrowed and np.may_share_memory(cells, x.cells) else None)
     if x.ndim == len(parts) == 1:
         return _take(x, parts[0])
+    if x.ndim == len(parts) and sum(type(part) is int for part in parts) == x.ndim - 1 and len(varying) == 1:
+        lane = x.cells[tuple(part if type(part) is int else slice(None) for part in parts)]
+        return _take(Traced.of(lane, x.kind), parts[varying[0]])
     table, choice = _options(x.cells, parts, varying)
     size = table[0].size
     flat = choice * size + lift(np.arange(size).reshape(table.shape[1:])) if table.ndim > 1 else choice
@@ -94,7 +102,12 @@ def read(x: Any, key: Any) -> Any:
     return result
 
 
-def along_first_axes(mask: Traced, x: Traced) -> Any:
+def _masks(key: Any) -> bool:
+    """Whether a key is a mask that depends on the variables."""
+    return isinstance(key, Traced) and key.kind == BOOL and bool(key.shape) and key.varies
+
+
+def _along_first_axes(mask: Traced, x: Traced) -> Any:
     """A mask, shaped to broadcast against the array that it indexes."""
     if mask.shape != x.shape[: mask.ndim]:
         raise IndexError(f"a mask of shape {mask.shape} does not fit an array of shape {x.shape}")
@@ -104,22 +117,29 @@ def along_first_axes(mask: Traced, x: Traced) -> Any:
 @reads("operator.setitem")
 def write(x: Any, key: Any, value: Any) -> None:
     if not isinstance(x, Traced):
+        current().changing(x, "An assignment to an item")
         x[key] = value
         return
     if not x.shape:
         raise ClaimError("A single number has no entries to assign to. Make an array first, as with np.zeros.")
+    if isinstance(value, Selection) and _masks(key) and key.node == value.mask.node and key.shape == x.shape:
+        x.write(Ellipsis, where(key, value.values, x))
+        return
     value = lift(value)
     if not isinstance(plain(value), Traced) and plain(value) in (0, 1):  # these fit any kind of array
         value = cast(value, x.kind)
-    if isinstance(key, Traced) and key.kind == BOOL and key.varies and not value.shape:
-        x.write(Ellipsis, where(along_first_axes(key, x), value, x))
+    if _masks(key) and not value.shape:
+        x.write(Ellipsis, where(_along_first_axes(key, x), value, x))
         return
     parts, varying = _parts(key)
     if not varying:
         x.write(tuple(parts), value)
         return
+    if type(parts[0]) is int and not any(np.ndim(part) for part in parts if not isinstance(part, slice)):
+        write(x[parts[0]], tuple(parts[1:]), value)  # in a loop over the rows, only this one is looked at
+        return
     table, choice = _options(np.arange(x.size).reshape(x.shape), parts, varying)
-    values = np.broadcast_to(value.cells, table.shape[1:]).ravel()
+    values = np.broadcast_to(value.cells, table.shape[1:]).flatten()
     table, options = table.reshape(len(table), -1), lift(np.arange(len(table))[:, None])
     # With an array of indices the entries are written in turn, so that the last of equal indices wins.
     steps: Any = [(slice(None), choice)]
@@ -128,6 +148,57 @@ def write(x: Any, key: Any, value: Any) -> None:
     for columns, chosen in steps:
         cells = np.unravel_index(table[:, columns], x.shape)
         x.write(cells, where(chosen == options, Traced.of(values[columns], value.kind), x[cells]))
+
+
+def update(x: Traced, key: Any, change: Callable[[Any], Any]) -> None:
+    """`x[key] = change(x[key])`."""
+    if not _masks(key) or key.sizable:
+        write(x, key, change(plain(read(x, key))))
+    else:
+        mask = TABLE["numpy.broadcast_to"](_along_first_axes(key, x), x.shape).copy()
+        write(x, mask, change(select(x, mask)))
+
+
+def scatter(step: Callable[..., Any], x: Any, key: Any, values: Any) -> None:
+    """`ufunc.at`: unlike `x[key] += values`, it counts an index as often as it occurs."""
+    parts = [lift(part) for part in (key if isinstance(key, tuple) else (key,))]
+    if not isinstance(x, Traced) or any(part.kind != INT for part in parts):
+        raise ClaimError("ufunc.at is read for an array of the claim and integer indices. Write it as a loop.")
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    parts = [TABLE["numpy.broadcast_to"](part, shape).copy() for part in parts]
+    values = TABLE["numpy.broadcast_to"](values, shape + x.shape[len(parts) :]).copy()
+    for k in np.ndindex(*shape):
+        index = tuple(part[k] for part in parts)
+        x[index] = step(x[index], values[k])
+
+
+def one_of(options: Sequence[Any], index: Traced) -> Any:
+    """`options[index]` for a Python sequence. Where the options are not alike, the index must be a size."""
+    first = options[0] if options else None
+    if index.shape or index.kind == REAL or not index.varies:
+        return options[index]
+    if type(first) is tuple and all(type(other) is tuple and len(other) == len(first) for other in options):
+        return tuple(one_of(column, index) for column in zip(*options))
+    shapes = {getattr(x, "shape", ()) if isinstance(x, Traced | int | Fraction) else None for x in options}
+    if len(shapes) != 1 or None in shapes:
+        return options[index]
+    options = list(options)
+    table = lift(options)
+    found = table[cast(index, INT)]
+    if found.shape:  # in Python this is one of the arrays itself, and no copy
+        found.borrowed = lambda: np.array_equal(lift(options).cells, table.cells)
+    return found
+
+
+@reads("interp")
+def interp(x: Any, xp: Any, fp: Any) -> Any:
+    x, xp, fp = lift(x), lift(xp), cast(lift(fp), REAL)
+    if xp.ndim != 1 or xp.shape != fp.shape or len(xp) < 2:
+        raise ClaimError(f"np.interp needs two vectors of two or more knots, and these have {xp.shape} and {fp.shape}.")
+    right = TABLE["numpy.searchsorted"](xp, x, side="right")
+    k = clip(right, 1, len(xp) - 1)
+    inside = fp[k - 1] + (x - xp[k - 1]) * (fp[k] - fp[k - 1]) / (xp[k] - xp[k - 1])
+    return where(right == 0, fp[0], where(right == len(xp), fp[-1], inside))
 
 
 @reads("take")

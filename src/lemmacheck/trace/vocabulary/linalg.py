@@ -20,6 +20,8 @@ from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import largest, least, total
 from lemmacheck.trace.vocabulary.structure import full, stack
 
+_TRUTHS = "NumPy multiplies arrays of truths with `or`, and does not count them. Write (1 * a) @ b."
+
 
 def _eye(n: int) -> Traced:
     return lift(np.eye(n, dtype=int))
@@ -30,7 +32,7 @@ def matmul(a: Traced, b: Traced) -> Any:
     if not a.shape or not b.shape or a.shape[-1] != b.shape[-min(2, b.ndim)]:
         raise ClaimError(f"The shapes {a.shape} and {b.shape} do not fit in a matrix product. Check the sizes.")
     if a.kind == b.kind == BOOL:
-        raise ClaimError("NumPy multiplies arrays of truths with `or`, and does not count them. Write (1 * a) @ b.")
+        raise ClaimError(_TRUTHS)
     if b.ndim == 1:
         return total(a * b, -1)
     return total(a[:, None] * b, -2) if a.ndim == 1 else total(a[..., None] * b[..., None, :, :], -2)
@@ -39,6 +41,8 @@ def matmul(a: Traced, b: Traced) -> Any:
 @reads("einsum")
 def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     arrays = list(map(lift, operands))
+    if all(x.kind == BOOL for x in arrays):
+        raise ClaimError(_TRUTHS)
     # NumPy checks the subscripts and the shapes, on arrays that it has no need to fill.
     np.einsum_path(subscripts, *(np.broadcast_to(0.0, x.shape) for x in arrays), optimize=False)
     spare = "".join(letter for letter in string.ascii_letters if letter not in subscripts)
@@ -99,10 +103,16 @@ def cross(a: Traced, b: Traced) -> Any:
 
 
 @reads("convolve")
-def convolve(a: Any, v: Any) -> Any:
+def convolve(a: Any, v: Any, mode: str = "full") -> Any:
     a, v = lift(a), lift(v)
+    short, long = sorted([len(a), len(v)])
+    part = {
+        "full": slice(None),
+        "same": slice((short - 1) // 2, (short - 1) // 2 + long),
+        "valid": slice(short - 1, long),
+    }
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(a.cells, len(v) - 1), len(v))
-    return Traced.of(windows, a.kind) @ v[::-1]
+    return Traced.of(windows[part[mode]], a.kind) @ v[::-1]
 
 
 lifted("outer linalg.outer")(lambda a, b: a.ravel()[:, None] * b.ravel())
@@ -170,6 +180,8 @@ reads("linalg.slogdet")(lambda a: SlogdetResult(sign(det(a)), log(abs(det(a)))))
 
 def _mirrored(a: Any, UPLO: str) -> Traced:
     """NumPy looks at one triangle only."""
+    if not isinstance(UPLO, str):
+        raise ClaimError("The generalised eigenvalue problem is not read. Reduce it with np.linalg.cholesky.")
     x = _square(a)
     cells = x.cells if UPLO.upper() == "L" else x.cells.mT
     return Traced.of(np.tril(cells) + np.tril(cells, -1).mT, REAL)
@@ -183,6 +195,14 @@ def eigvalsh(a: Any, UPLO: str = "L") -> Traced:
 @reads("linalg.eigh scipy.linalg.eigh")
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
     return EighResult(eigvalsh(a, UPLO), _each(lambda A: make("eigenvectors", (A,), A.shape, REAL), _mirrored(a, UPLO)))
+
+
+@reads("linalg.eig linalg.eigvals")
+def eig(a: Any) -> None:
+    raise ClaimError(
+        "The eigenvalues of a general matrix are complex, and come in no fixed order. "
+        "For a symmetric matrix use np.linalg.eigvalsh or np.linalg.eigh."
+    )
 
 
 @reads("linalg.matrix_power")

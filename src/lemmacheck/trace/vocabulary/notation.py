@@ -19,6 +19,7 @@ from lemmacheck.trace.value import BOOL, REAL, Traced, infinite, lift, plain
 from lemmacheck.trace.vocabulary.arithmetic import guard, where
 from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import every, total
+from lemmacheck.trace.vocabulary.selection import Selection
 
 _LARGEST_EXPONENT = 10_000
 
@@ -41,6 +42,8 @@ def exact(number: Any) -> Any:
 
 def relation(value: Any, role: str) -> Traced:
     """A value as an array of truths; `role` says what it is to the claim."""
+    if isinstance(value, Selection) and value.values.kind == BOOL:
+        return lift(value.holds)
     if isinstance(value, list | tuple) and value:
         return every([every(relation(part, role)) for part in value])
     if isinstance(value, list | tuple):
@@ -101,12 +104,9 @@ def _of_function(op: str) -> Callable[..., Traced]:
             raise ClaimError(f"{op} needs finite ends. Make the end a variable of the claim, or change the variable.")
         ends = lift(lo), lift(hi)
         # Numbered by depth, so that the same function at the same values is the same node.
-        tracer.branches += 1
-        try:
+        with tracer.branch():
             argument = tracer.add("input", (), (), ("argument", tracer.branches))
             result = lift(tracer.follow(f)(Traced(argument, REAL)))
-        finally:
-            tracer.branches -= 1
         if result.shape or ends[0].shape or ends[1].shape:
             raise ClaimError(f"{op} takes a scalar function between scalar ends. Loop over the entries of an array.")
         body, captured = _extract(result.node, argument)

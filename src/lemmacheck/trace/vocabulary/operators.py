@@ -3,14 +3,18 @@
 import operator
 from fractions import Fraction
 from functools import partial
+from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from lemmacheck import limits
+from lemmacheck.errors import ClaimError
 from lemmacheck.notation import COMPARISONS
 from lemmacheck.statement import Link, Side
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, infinite, lift, plain
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, dispatched, infinite, lift, plain
 
 # The symbol, and its names in NumPy and in the operator module.
 _BINARY = {
@@ -22,12 +26,7 @@ _BINARY = {
     "==": ("equal", "eq"), "!=": ("not_equal", "ne"),
 }  # fmt: skip
 _NUMPY = {op: f"numpy.{names[0]}" for op, names in _BINARY.items()}
-_PYTHON = {op: getattr(operator, names[1]) for op, names in _BINARY.items()} | {
-    "is": operator.is_,
-    "is not": operator.is_not,
-    "in": lambda a, b: a in b,
-    "not in": lambda a, b: a not in b,
-}
+_PYTHON = {op: getattr(operator, names[1]) for op, names in _BINARY.items()}
 _UNARY = {"-": ("negative", operator.neg), "+": ("positive", operator.pos), "~": ("invert", operator.invert)}
 _RATIONAL = (int, Fraction, bool)
 _SEQUENCES = (list, tuple, range)
@@ -63,8 +62,8 @@ def binary(op: str, a: Any, b: Any) -> Any:
         return plain(TABLE[_NUMPY[op]](a, b))
     if type(a) in _RATIONAL and type(b) in _RATIONAL and (result := _in_python(op, a, b)) is not None:
         return result
-    if isinstance(a, NUMERIC) and isinstance(b, NUMERIC):
-        return plain(TABLE[_NUMPY[op]](a, b))
+    if (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or isinstance(a, Unusual) or isinstance(b, Unusual):
+        return dispatched(TABLE[_NUMPY[op]], a, b)
     if isinstance(a, (*_SEQUENCES, str)) != isinstance(b, (*_SEQUENCES, str)):
         sequence, other = (b, a) if isinstance(a, NUMERIC) else (a, b)
         if op == "*" and (
@@ -78,14 +77,27 @@ def binary(op: str, a: Any, b: Any) -> Any:
             and (lift(other).shape or op not in ("==", "!="))
         ):
             return plain(TABLE[_NUMPY[op]](a, b))
-    if op == "+" and isinstance(a, _SEQUENCES):
+    if op == "+" and isinstance(a, (*_SEQUENCES, str)) and type(a) is type(b):
         current().reserve(len(a) + len(b))
-    return _PYTHON[op](a, b)
+    name = _BINARY[op][1].rstrip("_")
+    for first, second, method in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
+        # The methods of an object that the claim made are exact already.
+        found = getattr(type(first), method, None) if id(first) in current().outside else None
+        if isinstance(found, FunctionType) and (result := current().follow(found)(first, second)) is not NotImplemented:
+            return result
+    result = _PYTHON[op](a, b)
+    return current().note_made(result) if type(a) is list else result
+
+
+def changes_in_place(op: str, target: Any) -> bool:
+    return hasattr(target, f"__i{_BINARY[op][1].rstrip('_')}__")
 
 
 def python_in_place(op: str, target: Any, value: Any) -> Any:
     if isinstance(target, list) and op == "*":
         current().reserve(len(target) * operator.index(value))
+    if isinstance(target, list | tuple | str) and op == "+" and type(target) is type(value):
+        current().reserve(len(target) + len(value))
     return getattr(operator, "i" + _BINARY[op][1].rstrip("_"))(target, value)
 
 
@@ -95,14 +107,39 @@ def unary(op: str, x: Any) -> Any:
     if op == "~" and type(x) is bool:  # a comparison of sizes is a relation like any other
         return not x
     name, python = _UNARY[op]
-    as_python = type(x) in _RATIONAL or infinite(x) or not isinstance(x, NUMERIC)
-    return python(x) if as_python else plain(TABLE[f"numpy.{name}"](x))
+    as_python = type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, Unusual))
+    return python(x) if as_python else dispatched(TABLE[f"numpy.{name}"], x)
+
+
+def _identical(a: Any, b: Any) -> bool:
+    numbers = [x for x in (a, b) if isinstance(x, NUMERIC) and not getattr(x, "shape", ())]
+    if len(numbers) == 2 and not (type(a) is type(b) is bool or infinite(a) or infinite(b)):
+        raise ClaimError("`is` asks where two numbers are stored, and not whether they are equal. Use ==.")
+    return a is b
+
+
+def _member(x: Any, container: Any) -> Any:
+    if isinstance(container, Traced | np.ndarray):
+        return plain((lift(container) == x).any())
+    if type(x) in _RATIONAL and isinstance(container, range):
+        return x.denominator == 1 and x.numerator in container
+    if not isinstance(x, NUMERIC) or not isinstance(container, list | tuple | range | set | frozenset):
+        return x in container
+    if getattr(x, "size", 1) != 1:
+        raise ClaimError(f"`in` cannot look for an array of shape {x.shape}. Use np.isin, or np.array_equal.")
+    found: Any = False
+    for other in sorted(container) if isinstance(container, set | frozenset) else container:
+        current().tick()
+        if isinstance(other, NUMERIC) and (found := binary("|", found, binary("==", x, other))) is True:
+            break
+    return found
 
 
 def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_sides: bool) -> Any:
     """`a op b`, noting the text of its sides. With `keep_sides`, a comparison of constants is not folded away."""
     if op not in COMPARISONS:
-        return _PYTHON[op](a, b)
+        answer = _identical(a, b) if op.startswith("is") else _member(a, b)
+        return unary("not", answer) if "not" in op else answer
     if not (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or infinite(a) or infinite(b):
         if op in ("==", "!=") and isinstance(a, list | tuple) and type(a) is type(b) and len(a) == len(b):
             same: Any = True

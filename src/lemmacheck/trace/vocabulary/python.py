@@ -16,9 +16,12 @@ from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import INT, REAL, Traced, cast, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary import arithmetic, reductions
+from lemmacheck.trace.vocabulary.indexing import one_of
 from lemmacheck.trace.vocabulary.notation import parse_number
 from lemmacheck.trace.vocabulary.operators import binary
 from lemmacheck.trace.vocabulary.structure import astype
+
+_FIRST_TYPE = "np.{} would round every result to the type of the first. Return floats throughout."
 
 
 def counted(iterable: Iterable[Any]) -> Iterator[Any]:
@@ -63,11 +66,7 @@ def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], a
         keys = [x if infinite(x) else _number(x, python.__name__) for x in keys]
         if key is None:
             return whole(keys) if len(keys) > 3 and not any(map(infinite, keys)) else reduce(pair, keys)
-        index = arg(keys)
-        if not index.varies or not all(isinstance(x, Traced | int | Fraction | tuple) for x in items):
-            return items[index]
-        chosen = lift(items)[index]
-        return tuple(chosen) if isinstance(items[0], tuple) else chosen
+        return one_of(items, arg(keys))
 
     return extreme
 
@@ -105,7 +104,7 @@ def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[An
     values = lift([_number(x, "sorted") for x in keys])
     if key is None:
         return list(reductions.sort(values)[:: -1 if reverse else 1])
-    return list(lift(items)[reductions.argsort(-values if reverse else values)])
+    return [one_of(items, lift(index)) for index in reductions.argsort(-values if reverse else values)]
 
 
 @reads("builtins.float")
@@ -153,6 +152,7 @@ def _stand_in(value: Any) -> Any:
 
 reads("builtins.isinstance")(lambda value, types: isinstance(_stand_in(value), types))
 reads("builtins.hasattr")(lambda value, name: hasattr(_stand_in(value), name))
+reads("builtins.len")(len)
 reads("builtins.print")(lambda *args, **options: None)
 reads("errstate")(lambda **options: contextlib.nullcontext())
 reads("ndindex")(lambda *shape: counted(np.ndindex(*known(shape))))
@@ -164,6 +164,7 @@ def _iterator(name: str) -> Callable[..., Any]:
 
     def iterate(*args: Any, **options: Any) -> Any:
         args = (current().follow(args[0]), *args[1:]) if calls_back else args
+        current().reserve(known(options.get("repeat", 0)))
         return counted(function(*args, **{option: known(value) for option, value in options.items()}))
 
     return iterate
@@ -186,7 +187,7 @@ def cached(function: Callable[..., Any]) -> Callable[..., Any]:
     results: dict[Any, Any] = {}
 
     def call(*args: Any, **options: Any) -> Any:
-        if options or not all(isinstance(arg, int | str) for arg in args):
+        if options or not all(isinstance(arg, int | str | Fraction) for arg in args):
             return function(*args, **options)
         if args not in results:
             results[args] = function(*args)
@@ -195,18 +196,34 @@ def cached(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def vectorized(function: Callable[..., Any]) -> Callable[..., Any]:
+@reads("vectorize")
+def vectorized(pyfunc: Any, otypes: Any = None) -> Callable[..., Any]:
+    function = current().follow(pyfunc)
+
     def call(*args: Any) -> Any:
         arrays = list(map(lift, args))
         grid = np.broadcast(*(x.cells for x in arrays))
         results = [function(*(plain(Traced.of(c, x.kind)) for c, x in zip(cells, arrays))) for cells in grid]
+        if otypes is not None:
+            return astype(results, otypes[0]).reshape(grid.shape)
         if any(lift(result).kind > lift(results[0]).kind for result in results):
-            raise ClaimError(
-                "np.vectorize would round every result to the type of the first. Return floats throughout."
-            )
+            raise ClaimError(_FIRST_TYPE.format("vectorize"))
         return lift(results).reshape(grid.shape)
 
     return call
 
 
-reads("vectorize")(lambda pyfunc: vectorized(current().follow(pyfunc)))
+@reads("apply_along_axis")
+def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any) -> Any:
+    function, x = current().follow(func1d), lift(arr)
+    kinds = []
+
+    def lane(cells: Any) -> Any:
+        result = lift(function(Traced.of(cells, x.kind, x.borrowed), *args))
+        kinds.append(result.kind)
+        return result.cells
+
+    cells = np.apply_along_axis(lane, known(axis), x.cells)
+    if max(kinds) > kinds[0]:
+        raise ClaimError(_FIRST_TYPE.format("apply_along_axis"))
+    return Traced.of(cells, kinds[0])

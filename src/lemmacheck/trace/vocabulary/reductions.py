@@ -13,8 +13,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, make, truth
-from lemmacheck.trace.vocabulary.arithmetic import isclose, maximum, minimum, sqrt
+from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, infinite, known, lift, make, truth
+from lemmacheck.trace.vocabulary import arithmetic
+from lemmacheck.trace.vocabulary.arithmetic import guard, isclose, maximum, minimum, sqrt
 from lemmacheck.trace.vocabulary.structure import arange, astype, concatenate, full, stack
 
 _IDENTITIES = {"sum": 0, "prod": 1, "any": False}
@@ -51,13 +52,21 @@ def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced
 
 
 def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Callable[..., Traced]:
-    def reduction(a: Any, axis: Any = None, *, dtype: Any = None, keepdims: bool = False, initial: Any = None) -> Any:
+    def reduction(
+        a: Any, axis: Any = None, *, dtype: Any = None, keepdims: bool = False, initial: Any = None, where: Any = None
+    ) -> Any:
         x = lift(a) if dtype is None else astype(a, dtype)
+        if where is not None:
+            if op not in ("sum", "prod", "all", "any"):
+                raise ClaimError("where= is read for sums, products, all and any. Use np.where(mask, x, np.inf).")
+            x = arithmetic.where(where, x, op in ("prod", "all"))
         if initial is None:
             return fold(op, x, axis, keepdims=keepdims)
         if step is None:
             raise ClaimError(f"initial= is not read for {op}. Combine it with the result.")
-        return step(fold(op, x, axis, keepdims=keepdims), initial) if x.size else initial
+        if not _count(x, axis):
+            return full(total(x, axis, keepdims=keepdims).shape, initial, x.dtype)
+        return step(fold(op, x, axis, keepdims=keepdims), initial if infinite(initial) else astype(initial, x.dtype))
 
     return reads(names)(reduction)
 
@@ -148,7 +157,7 @@ def quantile(a: Any, q: Any, axis: Any = None) -> Any:
         return stack([quantile(a, one, axis) for one in lift(q)])
     below, above = cast(position // 1, INT), cast(-(-position // 1), INT)
     low, high = ordered.take(below, axis or 0), ordered.take(above, axis or 0)
-    return low + (position - below) * (high - low)
+    return guard(position >= 0, low + (position - below) * (high - low))
 
 
 @reads("diff")
@@ -158,7 +167,7 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
     edge = (*x.shape[:k], 1, *x.shape[k + 1 :])
     parts = [part if lift(part).shape else full(edge, part) for part in (prepend, x, append) if part is not None]
     x, before = concatenate(parts, k), (slice(None),) * k
-    for _ in range(n):
+    for _ in range(min(known(n), x.shape[k])):
         later, earlier = x[(*before, slice(1, None))], x[(*before, slice(-1))]
         x = later ^ earlier if x.kind == BOOL else later - earlier
     return x
@@ -166,8 +175,18 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
 
 @reads("searchsorted")
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    values = lift(v)[..., None]
-    return total(lift(a) < values if side == "left" else lift(a) <= values, -1)
+    """It has no value if `a` is not sorted."""
+    a, values = lift(a), lift(v)[..., None]
+    count = total({"left": a < values, "right": a <= values}[side], -1)
+    return guard(every(a[:-1] <= a[1:]), count) if len(a) > 1 else count
+
+
+@reads("cov")
+def cov(m: Any, *, rowvar: bool = True, ddof: Any = 1) -> Any:
+    x = lift(m)
+    x = x[None] if x.ndim == 1 else x if rowvar else x.T
+    centred = x - mean(x, 1, keepdims=True)
+    return (centred @ centred.T / maximum(x.shape[1] - lift(ddof), 0)).squeeze()
 
 
 @reads("bincount")
@@ -182,6 +201,7 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
 reads("std")(lambda a, axis=None, **options: sqrt(var(a, axis, **options)))
 reads("median")(lambda a, axis=None: quantile(a, Fraction(1, 2), axis))
 reads("percentile")(lambda a, q, axis=None: quantile(a, lift(q) / 100, axis))
+reads("isin")(lambda element, test_elements: some(lift(element)[..., None] == lift(test_elements).ravel(), -1))
 reads("ptp")(lambda a, axis=None: largest(a, axis) - least(a, axis))
 reads("count_nonzero")(lambda a, axis=None, keepdims=False: total(truth(lift(a)), axis, keepdims=keepdims))
 reads("array_equal")(lambda a, b: lift(a).shape == lift(b).shape and every(lift(a) == lift(b)))

@@ -1,5 +1,6 @@
-"""The functions of scipy.special, and their namesakes in math."""
+"""The functions of scipy.special and scipy.stats, and their namesakes in math."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -64,7 +65,31 @@ lifted("scipy.special.kl_div")(lambda x, y: rel_entr(x, y) - x + y)
 lifted("scipy.special.expit")(lambda x: 1 / (1 + exp(-x)))
 lifted("scipy.special.log_expit")(lambda x: -log1p(exp(-x)))
 lifted("scipy.special.logit")(lambda p: log(p / (1 - p)))
-lifted("scipy.special.ndtr")(lambda x: erfc(-x * sqrt(Fraction(1, 2))) / 2)
+ndtr = lifted("scipy.special.ndtr")(lambda x: erfc(-x * sqrt(Fraction(1, 2))) / 2)
+lifted("scipy.special.log_ndtr")(lambda x: log(ndtr(x)))
 lifted("scipy.special.erfcx")(lambda x: exp(x**2) * erfc(x))
 lifted("scipy.special.beta")(lambda a, b: gamma(a) * gamma(b) / gamma(a + b))
 lifted("scipy.special.betaln")(lambda a, b: gammaln(a) + gammaln(b) - gammaln(a + b))
+
+
+def _normal(name: str, function: Callable[[Traced, Traced], Any]) -> None:
+    """A method of the normal distribution, as a function of the standardised argument and of the scale."""
+
+    @reads(f"scipy.stats.norm.{name}")
+    def method(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+        scale = guard(lift(scale) > 0, lift(scale))
+        return function((lift(x) - loc) / scale, scale)
+
+
+_normal("cdf", lambda z, _: ndtr(z))
+_normal("sf", lambda z, _: ndtr(-z))
+_normal("logcdf", lambda z, _: log(ndtr(z)))
+_normal("pdf", lambda z, scale: exp(-(z**2) / 2) / (scale * sqrt(2 * apply("pi", REAL))))
+_normal("logpdf", lambda z, scale: -(z**2) / 2 - log(scale * sqrt(2 * apply("pi", REAL))))
+
+
+@reads("scipy.stats.entropy")
+def entropy(pk: Any, qk: Any = None, base: Any = None, axis: Any = 0) -> Any:
+    p, q = (x if x is None else lift(x) / total(x, axis, keepdims=True) for x in (pk, qk))
+    nats = total(-xlogy(p, p) if q is None else rel_entr(p, q), axis)
+    return nats if base is None else nats / log(base)

@@ -12,7 +12,7 @@ from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, plain, truth
-from lemmacheck.trace.vocabulary.arithmetic import ceil, maximum, power, trunc
+from lemmacheck.trace.vocabulary.arithmetic import ceil, guard, maximum, power, trunc
 
 _SHAPE = "A shape depends on {}. Use an integer variable, or a constant."
 
@@ -29,7 +29,7 @@ def _kind(dtype: Any) -> Kind:
 @reads("ndarray.astype astype")
 def astype(x: Any, dtype: Any) -> Any:
     x = lift(x)
-    kind = x.kind if dtype in (None, object) else _kind(dtype)
+    kind = x.kind if dtype is None or (dtype is object and x.kind == BOOL) else _kind(dtype)
     return cast(truth(x) if kind == BOOL else trunc(x) if kind == INT else x, kind)
 
 
@@ -47,6 +47,7 @@ reads("float64")(lambda x: astype(x, float))
 reads("int64")(lambda x: astype(x, int))
 reads("bool_")(lambda x: astype(x, bool))
 reads("fromiter")(lambda iterable, dtype: array(list(iterable), dtype))
+reads("real")(lift)
 reads("shape")(lambda a: lift(a).shape)
 reads("ndim")(lambda a: lift(a).ndim)
 reads("size")(lambda a, axis=None: lift(a).size if axis is None else lift(a).shape[axis])
@@ -102,7 +103,8 @@ def _pattern(function: Any) -> Callable[..., Any]:
     return build
 
 
-reads("eye identity")(_pattern(np.eye))
+eye = reads("eye")(_pattern(np.eye))
+reads("identity")(lambda n, dtype=float: eye(n, dtype=dtype))
 reads("tri")(_pattern(np.tri))
 
 
@@ -135,6 +137,8 @@ def _mover(function: Any) -> Callable[..., Any]:
         if x.ndim == 1 and function in (np.diag, np.diagflat, np.tril, np.triu):
             current().reserve(x.size**2)
         result = function(x.cells, *args, **{name: known(value) for name, value in options.items()})
+        if x.shape and result is x.cells:
+            return x
         if isinstance(result, list | tuple):
             return [Traced.of(cells, x.kind, x.borrowed) for cells in result]
         if function in (np.reshape, np.ravel) and x.ndim > 1 and np.ndim(result):
@@ -167,9 +171,9 @@ def _cells(arrays: Any, kinds: list[Kind], *, nested: bool = False) -> list[Any]
 
 
 def _joiner(function: Any) -> Callable[..., Traced]:
-    def join(arrays: Any, *args: Any, **options: Any) -> Traced:
+    def join(arrays: Any, axis: Any = ...) -> Traced:
         kinds: list[Kind] = []
-        cells = function(_cells(arrays, kinds, nested=function is np.block), *known(args), **options)
+        cells = function(_cells(arrays, kinds, nested=function is np.block), *([] if axis is ... else [known(axis)]))
         return Traced.of(cells, max(kinds))
 
     return join
@@ -191,14 +195,25 @@ def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Traced:
 def pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Traced:
     if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
         raise ClaimError(f"np.pad is not read with mode={mode!r}. Build the padding with np.concatenate.")
-    x = lift(array)
+    x, pad_width = lift(array), known(pad_width)
+    current().reserve(prod(n + 2 * int(np.max(pad_width)) for n in x.shape))
     options: Any = {"constant_values": astype(constant_values, x.dtype).cells} if mode == "constant" else {}
-    return Traced.of(np.pad(x.cells, known(pad_width), mode, **options), x.kind)  # type: ignore[call-overload]
+    return Traced.of(np.pad(x.cells, pad_width, mode, **options), x.kind)  # type: ignore[call-overload]
 
 
 @reads("fill_diagonal")
 def fill_diagonal(a: Traced, val: Any) -> None:
-    a[(np.arange(min(a.shape)),) * a.ndim] = val
+    values = lift(val).ravel()
+    a[(np.arange(min(a.shape)),) * a.ndim] = values[np.arange(min(a.shape)) % len(values)]
+
+
+def glued(glue: Any, key: Any) -> Any:
+    """`np.r_[key]` or `np.c_[key]`."""
+    parts = [
+        arange(part.start or 0, part.stop, part.step or 1) if isinstance(part, slice) else lift(part)
+        for part in (key if isinstance(key, tuple) else (key,))
+    ]
+    return Traced.of(glue[tuple(part.cells for part in parts)], max(part.kind for part in parts))
 
 
 @reads("meshgrid")
@@ -213,11 +228,23 @@ def _on_constants(function: Any) -> Callable[..., Any]:
 
     def call(*args: Any, **options: Any) -> Any:
         advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
-        result = function(*known(args, advice), **{name: known(value, advice) for name, value in options.items()})
+        args = known(args, advice)
+        if function is np.indices:
+            _shape(args[0])
+        elif "indices" in function.__name__:
+            _shape((args[0],) * 2)
+        result = function(*args, **{name: known(value, advice) for name, value in options.items()})
         return tuple(map(lift, result)) if isinstance(result, tuple) else lift(result)
 
     return call
 
 
-for _name in ("triu_indices", "tril_indices", "diag_indices", "indices", "ix_", "nonzero", "flatnonzero", "unique"):
+for _name in "triu_indices tril_indices diag_indices indices ix_ nonzero flatnonzero unique".split():
     reads(_name)(_on_constants(getattr(np, _name)))
+
+
+@reads("unravel_index")
+def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
+    flat, dims = lift(indices), _shape(shape)
+    flat = guard((flat >= 0) & (flat < prod(dims)), flat)
+    return tuple(plain(flat // prod(dims[k + 1 :]) % n) for k, n in enumerate(dims))
