@@ -39,13 +39,21 @@ def check(
     `budget` is in seconds, tracing included; without one the check does a fixed amount of work on any machine.
     `methods` limits the search, as to `{"hypothesis"}`. The points in `replay` are tried before anything else.
     """
-    if budget is not None and not (isinstance(budget, Real) and 0 < budget < math.inf):
-        raise ClaimError(f"The budget is {budget!r}. Give a positive number of seconds, or leave it out.")
     if not methods or not METHODS.issuperset(methods):
         raise ClaimError(f"The methods are {methods!r}. Give a set of some of: {', '.join(sorted(METHODS))}.")
+    return Check(Reader(claim), Effort(valid_budget(budget)), valid_seed(seed), frozenset(methods)).run(replay)
+
+
+def valid_budget(budget: Any) -> float | None:
+    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+        raise ClaimError(f"The budget is {budget!r}. Give a positive number of seconds, or leave it out.")
+    return None if budget is None else float(budget)
+
+
+def valid_seed(seed: Any) -> int:
     if not hasattr(seed, "__index__"):
         raise ClaimError(f"The seed is {seed!r}. Give an integer.")
-    return Check(Reader(claim), Effort(budget and float(budget)), int(seed) % 2**64, frozenset(methods)).run(replay)
+    return int(seed) % 2**64
 
 
 def evaluate(claim: Claim, given: Mapping[str, Any]) -> Evaluation:
@@ -174,7 +182,7 @@ class Check:
             )
             margin = judge.margin(ruling)
             approach = None if margin is None else Approach(abs(margin), Witness(fitted(point, statement)))
-            ends = statement.ends and replace(_unseen(statement.ends), verdict=verdict)
+            ends = replace(_unseen(statement.ends), verdict=verdict) if statement.ends else None
             result = replace(
                 result,
                 links=links,
@@ -224,9 +232,9 @@ class Check:
                 ends = replace(ends, verdict=Verdict.REFUTED)
             else:
                 verdict, found = self._part(lambda whole: [whole.ends])
-                ends = replace(ends, verdict=verdict, witness=found and Witness(found.point))
+                ends = replace(ends, verdict=verdict, witness=Witness(found.point) if found else None)
         while open_ := [k for k, link in enumerate(links) if link.verdict is None]:
-            verdict, found = self._part(lambda whole: [whole.links[k] for k in open_ if k < len(whole.links)])
+            verdict, found = self._part(partial(_links, open_))
             if found:
                 ruling = Judge(found.statement).rule(found.point)
                 seen = [explain.link_at(link, found.statement, ruling).holds_here for link in found.statement.links]
@@ -234,7 +242,7 @@ class Check:
                     k for k, holds in zip(open_, seen) if holds is (False if verdict == Verdict.REFUTED else None)
                 ] or open_
             for k in open_:
-                links[k] = replace(links[k], verdict=verdict, witness=found and Witness(found.point))
+                links[k] = replace(links[k], verdict=verdict, witness=Witness(found.point) if found else None)
         return links, ends
 
     def _part(self, choose: Callable[[Statement], list[Any]]) -> tuple[Verdict, Finding | None]:
@@ -246,6 +254,10 @@ class Check:
         if finding:
             return _VERDICTS[finding.outcome], self.simplify(finding, view)
         return Verdict.SURVIVED if campaign.tally.held else Verdict.INCONCLUSIVE, None
+
+
+def _links(numbers: list[int], statement: Statement) -> list[Link]:
+    return [statement.links[k] for k in numbers if k < len(statement.links)]
 
 
 def _only(statement: Statement, choose: Callable[[Statement], list[Any]]) -> Statement:
@@ -265,11 +277,13 @@ def _obstacle(campaign: Campaign) -> str:
             return "the conclusion compares nothing: its arrays are empty at every size"
         return "no size is admissible" if campaign.exhausted else "the budget ended before the claim had been read"
     if tally.undecided:
-        return f"the judge could decide none of the {tally.undecided} points that may be admissible: the numbers are too large, or too close to a tie that matters"
+        return (
+            f"the judge could decide none of the {tally.undecided} points that may be admissible: "
+            "their numbers are too large, or too close to a tie that matters"
+        )
     if tally.unmet:
-        return f"no admissible point was found; the hypothesis that failed most often is {max(tally.unmet, key=tally.unmet.__getitem__)}"
-    return (
-        "no admissible point was found"
-        if tally.inadmissible or not tally.admissible
-        else "the budget ended before the judge had seen a point"
-    )
+        commonest = max(tally.unmet, key=tally.unmet.__getitem__)
+        return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
+    if tally.admissible and not tally.inadmissible:
+        return "the budget ended before the judge had seen a point"
+    return "no admissible point was found"

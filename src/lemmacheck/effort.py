@@ -35,6 +35,13 @@ class Effort:
         if self.deadline is None:
             self.allowance = max(self.allowance, work)
 
+    def extend(self) -> None:
+        """Allow a twentieth more, from now."""
+        if self.deadline is None:
+            self.allowance = self.used + self.allowance / 20
+        else:
+            self.deadline = time.perf_counter() + self.allowance / 20
+
     def extra(self, work: float) -> "Effort":
         """A separate effort for a follow-up. Under a time, it may run over by a tenth of that time."""
         if self.deadline is None:

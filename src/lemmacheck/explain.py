@@ -92,9 +92,8 @@ def hints(statement: Statement, ruling: Ruling) -> list[str]:
             matrices = [side for side in sides if np.ndim(side)]
             if matrices and all(map(_symmetric, matrices)) and all(np.ndim(side) or side == 0 for side in sides):
                 low, high = (side.text for side in link.sides[:: 1 if "<" in link.op else -1])
-                return [
-                    f"{link.op} compares matrices entry by entry. For the semidefinite order, write loewner({low}, {high})."
-                ]
+                remedy = f"For the semidefinite order, write loewner({low}, {high})."
+                return [f"{link.op} compares matrices entry by entry. {remedy}"]
     return []
 
 

@@ -59,7 +59,7 @@ class Opinion:
 class Judge:
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
-        self._outputs = [part.node for part in (*statement.hypotheses, *statement.links)]
+        self._outputs = [h.node for h in statement.hypotheses] + [link.node for link in statement.links]
         self._outputs += [side.node for link in statement.links for side in link.sides or ()]
         self.program = ExactProgram(statement.nodes, self._outputs)
 

@@ -17,7 +17,7 @@ def number(x: Any) -> str:
     """A fraction, or a decimal where that is shorter or easier to read."""
     fraction = str(write(x))
     places = max((x.denominator & -x.denominator).bit_length(), x.denominator.bit_length() // 2)
-    if len(fraction) < 7 or (x * 10**places).denominator != 1:
+    if (len(fraction) < 7 and x.denominator <= 16) or (x * 10**places).denominator != 1:
         return fraction
     whole = str(write(abs(x) * 10**places))
     significant, sign = whole.rstrip("0"), "-" * (x < 0)
@@ -70,7 +70,7 @@ def sizes(covered: Sequence[Mapping[str, int]]) -> str:
     return "; ".join(parts)
 
 
-def _status(link: LinkResult) -> str:
+def status(link: LinkResult) -> str:
     entry = f" at [{', '.join(map(str, link.index))}]" if link.index else ""
     if link.holds_here is False:
         by = f" by {link.gap}" if link.gap and link.gap != "0" else ", the sides are equal" if link.gap else ""
@@ -95,23 +95,23 @@ def _table(links: Sequence[LinkResult], *, is_chain: bool) -> list[str]:
     for k, link in enumerate(shown if is_chain else shown[:4]):
         label, (left, right) = str(k + 1) if is_chain else "", link.values or ("", "")
         if link.texts is None:
-            rows.append((label, "", link.op, "", _status(link)))
+            rows.append((label, "", link.op, "", status(link)))
             continue
         if not is_chain or not k or link.index or shown[k - 1].index:
             rows.append(("", "", link.texts[0], left, ""))
-        rows.append((label, link.op, link.texts[1], right, _status(link)))
+        rows.append((label, link.op, link.texts[1], right, status(link)))
     text_width = min(60, max((len(row[2]) for row in rows), default=0))
     value_width = max((len(row[3]) for row in rows), default=0)
     lines = []
-    for label, op, text, value, status in rows:
+    for label, op, text, value, remark in rows:
         if len(text) > text_width:
             lines.append(f"  {label:<2} {op:<4} {text}")
             label = op = text = ""
-        lines.append(f"  {label:<2} {op:<4} {text:<{text_width}}   {value:<{value_width}}   {status}".rstrip())
+        lines.append(f"  {label:<2} {op:<4} {text:<{text_width}}   {value:<{value_width}}   {remark}".rstrip())
     return lines
 
 
-def _ends(result: Result) -> list[str]:
+def ends(result: Result) -> list[str]:
     if result.ends is None:
         return []
     if result.ends.verdict == Verdict.REFUTED:
@@ -132,15 +132,15 @@ def closeness(evidence: Evidence) -> str:
     return f"the sides came within a relative {margin:.1e}" if margin else "the sides reach equality"
 
 
-def _evidence(result: Result) -> list[str]:
+def evidence_lines(result: Result) -> list[str]:
     evidence = result.evidence
     if result.verdict == Verdict.PROVED:
         lines = ["  the domain is finite, and the judge decided every point of it"]
     else:
         ties = f" ({evidence.ties:,} as ties)" if evidence.ties else ""
         lines = [
-            f"  {evidence.admissible:,} admissible points of {result.points:,}; {evidence.judged:,} decided by the judge"
-            f"{ties}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
+            f"  {evidence.admissible:,} admissible points of {result.points:,}; "
+            f"{evidence.judged:,} decided by the judge{ties}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
         ]
     if evidence.sizes:
         lines.append(
@@ -166,7 +166,7 @@ def describe(result: Result | Evaluation) -> str:
     if result.witness is not None:
         lines += [f"  at {point(result.witness)}"] if result.witness else []
         lines += [f"  {result.reason}"] if result.reason else []
-        lines += ["", *_table(result.links, is_chain=result.is_chain), *_ends(result), ""]
+        lines += ["", *_table(result.links, is_chain=result.is_chain), *ends(result), ""]
         lines.append(f"  {result.certificate}; found by {result.found_by}")
         if result.found_by != "a pinned example":
             pin = example(result.witness)
@@ -175,7 +175,7 @@ def describe(result: Result | Evaluation) -> str:
             )
     else:
         lines += [f"  {result.reason}"] if result.reason else []
-        lines += _evidence(result)
+        lines += evidence_lines(result)
         lines += ["", *_table(result.links, is_chain=True)] if result.is_chain else []
     lines += [f"  {note}" for note in result.notes]
     if result.erratum and result.as_expected:

@@ -20,15 +20,20 @@ def _gap(a: Any, b: Any, floor: Any) -> Any:
     return (b - a) / (np.abs(a) + np.abs(b) + floor)
 
 
+def _gap_slope(numerator: Rule) -> Rule:
+    """An entry that is not aimed at may have no value, and must not spoil the gradient of the one that is."""
+    return lambda g, y, a, b, floor: np.where(g, g * numerator(y, a, b) / (np.abs(a) + np.abs(b) + floor), 0.0)
+
+
 SEARCH_PRIMITIVES = PRIMITIVES | {
     record.name: record
     for record in (
         _floats_only(
             "gap",
             _gap,
-            lambda g, y, a, b, floor: g * (-1 - y * np.sign(a)) / (np.abs(a) + np.abs(b) + floor),
-            lambda g, y, a, b, floor: g * (1 - y * np.sign(b)) / (np.abs(a) + np.abs(b) + floor),
-            lambda g, y, a, b, floor: -g * y / (np.abs(a) + np.abs(b) + floor),
+            _gap_slope(lambda y, a, b: -1 - y * np.sign(a)),
+            _gap_slope(lambda y, a, b: 1 - y * np.sign(b)),
+            _gap_slope(lambda y, a, b: -y),
         ),
         # Like max, but a side with no value gives way to the other.
         _floats_only("either", np.fmax, lambda g, y, a, b: g * (y == a), lambda g, y, a, b: g * (y != a), rounds=False),

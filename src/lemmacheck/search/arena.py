@@ -1,22 +1,25 @@
 """One statement under attack: batches of points are scored on floats, and the telling ones go to the judge."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lemmacheck import limits
 from lemmacheck.effort import Effort
-from lemmacheck.judge import Judge, Opinion, Outcome, Ruling
+from lemmacheck.judge import Judge, Outcome, Ruling
+from lemmacheck.search.objective import Objective
 from lemmacheck.search.space import Space
 from lemmacheck.statement import Point, Statement
 
 Array = Any
-RELATIVE = 1e-300
+RELATIVE = 0.0
 """The floor under the size of the sides that makes a margin purely relative."""
 INFEASIBLE = 2.0
 """Scores from here up are of points that break a hypothesis, by how much."""
 _ROUNDING = 4e-16
+_SMALL = 1e-5
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,6 @@ class Tally:
     hypothesis_examples: int = 0
     doubts: int = 0
     """Points that floats found plainly violated, and that the judge could not decide."""
-    objection: Opinion | None = None
     unmet: dict[str, int] = field(default_factory=dict)
     """How often each hypothesis failed before the judge."""
 
@@ -66,117 +68,137 @@ class Aim:
 
 @dataclass
 class Batch:
+    """Points, one to a column."""
+
     z: Array
+    score: Array
+    """The margin plus its noise, without which a climb would follow the rounding errors."""
+
+    def plus(self, other: "Batch") -> "Batch":
+        return Batch(np.concatenate([self.z, other.z], axis=1), np.concatenate([self.score, other.score]))
+
+    def best(self, count: int, rng: np.random.Generator) -> "Batch":
+        """Some of the very best, and since those are often all alike, more at random from the better half."""
+        order, first = np.argsort(self.score), (count + 2) // 3
+        chosen = np.concatenate([order[:first], order[rng.integers(max(1, len(order) // 2), size=count - first)]])
+        return Batch(self.z[:, chosen], self.score[chosen])
+
+
+@dataclass
+class Scored(Batch):
     goals: Array
     slacks: Array | None
     margin: Array
     """The least of the goals aimed at."""
-    score: Array
-    """The margin plus its noise, without which a climb would follow the rounding errors."""
 
 
 class Arena:
     def __init__(self, statement: Statement, effort: Effort, rng: np.random.Generator, tally: Tally) -> None:
         self.statement, self.effort, self.rng, self.tally = statement, effort, rng, tally
         self.judge, self.space = Judge(statement), Space(statement)
-        program = self.space.program
-        self._overhead = 1.1e-6 * program.calls + 6e-5
-        self._per_point = 1.5e-9 * program.entries + 1.2e-8 * self.space.dimension + 2e-8
-        most = limits.BATCH_BYTES // (8 * (program.entries + 8 * self.space.dimension))
-        self.width = int(np.clip(min(2 * self._overhead / self._per_point, most), 4, 512))
-        """A batch that is large enough to hide the overhead of the calls."""
-        self.step_work = self._overhead + self.width * self._per_point
         self.judge_work = 1.5e-4 + 1.5e-6 * self.judge.program.work + 4e-6 * self.space.dimension
-        effort.used += 1e-3 + 4e-6 * len(statement.nodes)
+        effort.used += 4e-4 + 4e-6 * len(statement.nodes)
         self.spent = 0.0
-        self.best: tuple[float, Array | None] = (np.inf, None)
-        """The lowest relative score so far, and where."""
+        self.lowest = np.inf
+        """The lowest relative score so far."""
+        self.records: list[Array] = []
+        """The last few points that lowered it."""
         self.held: Point | None = None
         """Some point at which the judge found the claim to hold."""
         self.murky: list[Array] = []
         """Admissible points whose sign floats could not tell, waiting for the judge."""
-        self.settled = False
-        self.proved = False
         self.quiet = False
         """Only score: a witness is already known."""
         self._false_alarms = 0.0
         self._seen: set[bytes] = set()
 
+    @cached_property
+    def objective(self) -> Objective:
+        self.effort.used += 1e-3 + 1.2e-5 * len(self.statement.nodes)
+        return Objective(self.space)
+
+    @cached_property
+    def _costs(self) -> tuple[float, float]:
+        """The work of a batch, and of each point in it."""
+        program = self.objective.program
+        return 1.1e-6 * program.calls + 8e-5, 1.5e-9 * program.entries + 1.2e-8 * self.space.dimension + 2e-8
+
+    @cached_property
+    def width(self) -> int:
+        """A batch that is large enough to hide the overhead of the calls."""
+        most = limits.BATCH_BYTES // (8 * (self.objective.program.entries + 8 * self.space.dimension))
+        return int(np.clip(min(max(2 * self._costs[0] / self._costs[1], 24), most), 3, 512))
+
+    @cached_property
+    def step_work(self) -> float:
+        return self._costs[0] + self.width * self._costs[1]
+
     def charge(self, work: float) -> None:
         self.effort.spend(work)
         self.spent += work
 
-    def _run(self, z: Array, aim: Aim, *, keep: bool) -> tuple[Any, Batch]:
-        space, count = self.space, z.shape[1]
-        self.charge((self._overhead + count * self._per_point) * (3.5 if keep else 1))
-        tape = space.program.run(space.given(z, aim.floor), keep=keep)
-        goals = _full(tape[space.goals], count)
-        margin = (goals if aim.rows is None else goals[aim.rows]).min(axis=0)
-        score, slacks = np.where(margin == margin, margin, np.inf), None
-        if space.slacks is not None:
-            slacks = _full(tape[space.slacks], count)
+    def _run(self, z: Array, aim: Aim, *, keep: bool) -> tuple[Any, Scored]:
+        self.charge((self._costs[0] + z.shape[1] * self._costs[1]) * (3.5 if keep else 1))
+        tape, goals, slacks = self.objective.run(z, aim.floor, keep=keep)
+        margin = np.fmin.reduce(goals if aim.rows is None else goals[aim.rows])
+        score = np.where(margin == margin, margin, INFEASIBLE)
+        if slacks is not None:
             shortfall = np.fmin(np.maximum(-slacks, 0), 1.0).sum(axis=0)
             score = np.where(shortfall > 0, INFEASIBLE + shortfall, score)
-        return tape, Batch(z, goals, slacks, margin, score)
+        return tape, Scored(z, score, goals, slacks, margin)
 
-    def _seed(self, batch: Batch, rows: Any) -> Array:
+    def _least(self, batch: Scored, rows: Any) -> Array:
         """The adjoint that picks out the least goal of each point."""
         if len(batch.goals) == 1:
             return np.ones(batch.goals.shape)
         seed, rows = np.zeros(batch.goals.shape), np.arange(len(batch.goals)) if rows is None else rows
-        seed[rows[batch.goals[rows].argmin(axis=0)], np.arange(seed.shape[1])] = 1
+        seed[rows[(batch.goals[rows] == batch.margin).argmax(axis=0)], np.arange(seed.shape[1])] = 1
         return seed
 
-    def _noise(self, z: Array, aim: Aim) -> Array:
-        tape, batch = self._run(z, aim, keep=True)
-        return self.space.program.backward(tape, {self.space.goals: self._seed(batch, aim.rows)}, noise=True)[1]
-
-    def probe(self, z: Array, aim: Aim, beat: Array | float = np.inf) -> Batch:
+    def probe(self, z: Array, aim: Aim, beat: Array | float = np.inf) -> Scored:
         """Score a batch. The noise is worked out only where the margin is small and might beat `beat`."""
         _, batch = self._run(z, aim, keep=False)
-        close = np.flatnonzero(batch.score < np.minimum(beat, 1e-5 if aim.floor == RELATIVE else 1e-7))
+        close = np.flatnonzero(batch.score < np.minimum(beat, _SMALL))
         if len(close):
-            batch.score[close] += 2 * self._noise(z[:, close], aim) + _ROUNDING
+            tape, part = self._run(z[:, close], aim, keep=True)
+            noise = self.objective.backward(tape, self._least(part, aim.rows), None, noise=True)[1]
+            batch.score[close] += 2 * noise + _ROUNDING
         self._take_note(batch, aim)
         return batch
 
-    def slope(self, z: Array, aim: Aim, penalty: Any) -> tuple[Batch, Array, Array]:
+    def slope(self, z: Array, aim: Aim, penalty: Any) -> tuple[Scored, Array, Array]:
         """A batch with its merit and the merit's gradient. `penalty(slacks)` gives a value and its adjoint."""
-        space = self.space
         tape, batch = self._run(z, aim, keep=True)
-        seeds, merit = {space.goals: self._seed(batch, aim.rows)}, batch.margin
-        if space.slacks is not None:
-            cost, seeds[space.slacks] = penalty(batch.slacks)
-            merit = merit + cost
-        gradients, noise = space.program.backward(tape, seeds, noise=bool((batch.score < 1e-5).any()))
-        gradient = np.zeros(z.shape)
-        for block in space.blocks:
-            if (part := gradients.get(block.variable.name)) is not None:
-                gradient[block.rows] = part.reshape(-1, z.shape[1])
+        cost, on_slacks = (0.0, None) if batch.slacks is None else penalty(batch.slacks)
+        close = bool((batch.score < _SMALL).any())
+        gradient, noise = self.objective.backward(tape, self._least(batch, aim.rows), on_slacks, noise=close)
         batch.score += 2 * noise + _ROUNDING
         self._take_note(batch, aim)
-        merit = merit + 2 * noise
+        merit = batch.margin + cost + 2 * noise
         return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient), gradient, 0.0)
 
-    def _take_note(self, batch: Batch, aim: Aim) -> None:
+    def _take_note(self, batch: Scored, aim: Aim) -> None:
         score, tally = batch.score, self.tally
         admissible = None if batch.slacks is None else (batch.slacks >= 0).all(axis=0)
         tally.points += len(score)
         tally.admissible += len(score) if admissible is None else int(admissible.sum())
         if self.quiet:
             return
-        best = int(score.argmin())
-        if score[best] < 0:
+        # Whatever is aimed at, any goal that is not plainly positive is worth a look.
+        least = batch.goals.min(axis=0)
+        unsure = ~(least > (score - batch.margin if aim.rows is None else 1e-13))
+        if score[best := int(score.argmin())] < 0:
             hits = np.flatnonzero(score < 0)
             self._try_hits(batch, hits[np.argsort(np.abs(batch.z[:, hits]).clip(3, 40).sum(axis=0))], aim)
-        elif aim.floor == RELATIVE and score[best] < self.best[0]:
-            self.best = float(score[best]), batch.z[:, best].copy()
-        # Whatever is aimed at, any goal that is not plainly positive is worth a look.
-        least = batch.margin if aim.rows is None else batch.goals.min(axis=0)
-        unsure = ~(least > (score - batch.margin if aim.rows is None else 1e-13))
+        elif aim.floor == RELATIVE and score[best] < min(self.lowest, INFEASIBLE):
+            self.lowest, self.records = float(score[best]), [*self.records[-2:], batch.z[:, best].copy()]
         if len(murky := np.flatnonzero(unsure if admissible is None else unsure & admissible)):
-            if aim.rows is not None and np.nanmin(least[murky], initial=0) < -1e-9 and self._may_be_wrong():
+            if aim.rows is not None and self._may_be_wrong() and np.fmin.reduce(least[murky]) < -1e-9:
+                before = self.spent
                 self.probe(batch.z[:, murky[np.argsort(least[murky])[:8]]], Aim(aim.method, aim.floor))
+                self._false_alarms += self.spent - before
+            if self._may_be_wrong(0.04) and len(below := murky[least[murky] < 0]):  # these do not wait their turn
+                self._try(batch.z[:, self.rng.choice(below)], aim)
             for k in murky[self.rng.integers(len(murky), size=2)]:
                 self._keep_murky(batch.z[:, k].copy())
 
@@ -186,22 +208,25 @@ class Arena:
         else:
             self.murky[self.rng.integers(256)] = z
 
-    def _may_be_wrong(self) -> bool:
+    def _may_be_wrong(self, share: float = 0.15) -> bool:
         """Floats can cry wolf without end, so their false alarms get only a share of the work."""
-        return self._false_alarms <= 0.15 * self.spent + 4 * self.judge_work
+        return self._false_alarms <= share * (self.spent + 30 * self.judge_work)
+
+    def _try(self, z: Array, aim: Aim) -> Ruling | None:
+        before = self.spent
+        ruling = self.submit_at(z, aim.method)
+        self._false_alarms += self.spent - before
+        return ruling
 
     def _try_hits(self, batch: Batch, hits: Array, aim: Aim) -> None:
         for k in dict.fromkeys([hits[0], hits[batch.score[hits].argmin()], hits[-1]]):
-            if self._may_be_wrong():
-                before = self.spent
-                ruling = self.submit_at(batch.z[:, k], aim.method)
-                self._false_alarms += self.spent - before
-                self.tally.doubts += ruling is not None and ruling.outcome == Outcome.UNDECIDED
-        batch.score[hits] = np.inf
+            if self._may_be_wrong() and (ruling := self._try(batch.z[:, k], aim)):
+                self.tally.doubts += ruling.outcome == Outcome.UNDECIDED
+        batch.score[hits] = INFEASIBLE
 
-    def submit_at(self, z: Array, method: str, *, deep: bool = False) -> Ruling | None:
+    def submit_at(self, z: Array, method: str, *, deep: bool = False, again: bool = False) -> Ruling | None:
         """Put the point at one column of coordinates before the judge, unless it has been there."""
-        if (key := z.tobytes()) in self._seen:
+        if (key := z.tobytes()) in self._seen and not again:
             self.charge(1e-5)
             return None
         if len(self._seen) * len(key) < 1 << 24:
@@ -225,11 +250,9 @@ class Arena:
             raise Found(Finding(self.statement, point, outcome, method))
         if outcome.holds:
             self.held = self.held or point
-            tally.admissible, tally.held, tally.ties = (
-                tally.admissible + 1,
-                tally.held + 1,
-                tally.ties + (outcome == Outcome.TIES),
-            )
+            tally.admissible += 1
+            tally.held += 1
+            tally.ties += outcome == Outcome.TIES
         elif outcome == Outcome.UNDECIDED:
             tally.undecided += 1
         else:
@@ -237,7 +260,3 @@ class Arena:
             if unmet := self.judge.unmet(ruling):
                 tally.unmet[unmet] = tally.unmet.get(unmet, 0) + 1
         return ruling
-
-
-def _full(values: Array, count: int) -> Array:
-    return values if values.shape[1] == count else np.repeat(values, count, axis=1)

@@ -83,8 +83,8 @@ def rationals(x: Array) -> list[Fraction]:
 
 def near_bound(z: float, lo: Fraction | None, hi: Fraction | None, *, integer: bool) -> Any:
     """The exact value at a coordinate so far out that a float cannot tell it from the bound."""
-    bound, other, inward = (lo, hi, 1) if z < 0 else (hi, lo, -1)
+    bound, other, inward = (lo, hi, 1) if hi is None or (lo is not None and z < 0) else (hi, lo, -1)
     assert bound is not None
     unit = abs(other - bound) if other is not None else abs(bound) if bound * inward < 0 and not integer else 1
-    inset = unit * Fraction(f"{np.exp(-abs(z)):.3e}")
+    inset = unit * Fraction(f"{np.exp(z * inward):.{15 if abs(z) < 18 else 3}e}")
     return bound + inward * (int(inset) if integer else inset)

@@ -5,23 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.search.arena import INFEASIBLE, Aim, Arena, Batch
+from lemmacheck.search.arena import Aim, Arena, Batch
 from lemmacheck.search.moves import Mover
 
 Array = Any
-_MEMORY = 6
+_MEMORY = 10
 
 
 def evolve(
     arena: Arena, mover: Mover, start: Batch, aim: Aim, rounds: int, rank: Callable[[Batch], Array] | None = None
 ) -> Batch:
     """Independent chains of mutations, with steps over seven decades. Now and then the worst give way to the best."""
-    rng, z, count = arena.rng, start.z, start.z.shape[1]
+    z: Array = start.z
+    rng, count = arena.rng, z.shape[1]
     score = rank(start) if rank else start.score
     steps = 10 ** rng.uniform(-2, 1, count)
     # Where an evaluation is dear, each batch tries several kinds of move.
     groups = int(np.clip(arena.step_work / 5e-4, 1, min(12, count // 2)))
     cuts = [slice(k * count // groups, (k + 1) * count // groups) for k in range(groups)]
+    # A tie is an easy place to get to, and seldom a way further. Some runs favour the chains not at one.
+    tie = 10 ** rng.uniform(-12, -3) if not rank and rng.random() < 0.6 else -np.inf
     for round_ in range(1, rounds + 1):
         tried = np.where(
             rng.random(count) < 0.7, steps * np.exp(rng.normal(size=count)), 10 ** rng.uniform(-5.5, 1.5, count)
@@ -32,17 +35,17 @@ def evolve(
         steps = np.where(new < score, tried.clip(1e-12, 30), steps * 0.93)
         z, score = np.where(new <= score, moved, z), np.minimum(new, score)
         if round_ % max(2, rounds // 10) == 0:
-            order = np.argsort(score)
+            order = np.argsort(np.where((score < tie) & (score > score.min()), 1.0, score))
             worst, best = order[-(count // 3) :], order[rng.integers(max(1, count // 4), size=count // 3)]
             z[:, worst], score[worst], steps[worst] = z[:, best], score[best], steps[best]
-    return Batch(z, start.goals, None, score, score)
+    return Batch(z, score)
 
 
-def _penalty(weight: Array) -> Callable[[Array], tuple[Array, Array]]:
-    """A quadratic penalty that starts a little inside the hypotheses, so that its minimum tends to meet them."""
+def _penalty(weight: Array, shift: Array) -> Callable[[Array], tuple[Array, Array]]:
+    """A quadratic penalty that starts `shift` inside the hypotheses."""
 
     def penalty(slacks: Array) -> tuple[Array, Array]:
-        shortfall = np.maximum(1 / weight - slacks, 0)
+        shortfall = np.maximum(shift - slacks, 0)
         return weight * (shortfall * shortfall).sum(axis=0), -2 * weight * shortfall
 
     return penalty
@@ -52,30 +55,54 @@ def _dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->j", a, b)
 
 
+def _smoother(arena: Arena, count: int) -> Callable[[Array], Array]:
+    """A preconditioner. In half of the columns it lets a long sequence bend as a whole, as a random walk would."""
+    long = [(b.rows, b.variable.shape[0]) for b in arena.space.blocks if b.variable.shape[:1] >= (32,)]
+    strength = 10 ** arena.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
+
+    def smooth(v: Array) -> Array:
+        v = v.copy(order="C") if long else v
+        for rows, rounds in long:
+            lanes = v[rows].reshape(rounds, -1, count)
+            lanes += strength * lanes[::-1].cumsum(axis=0)[::-1].cumsum(axis=0)
+        return v
+
+    return smooth
+
+
 def descend(arena: Arena, z: Array, aim: Aim, rounds: int) -> Batch:
-    """L-BFGS on every column at once. Under hypotheses the penalty rises in stages, which repairs thin ones."""
-    stages = [1.0] if arena.space.slacks is None else [1.0, 30.0, 1e3]
-    weight = 10 ** arena.rng.uniform(1, 3.5, z.shape[1])
-    for factor in stages:
-        batch = _quasi_newton(arena, z, aim, rounds // len(stages), _penalty(weight * factor))
-        z = batch.z
+    """L-BFGS on every column at once. Hypotheses are met by the method of multipliers, which repairs thin ones."""
+    weight = 10 ** arena.rng.uniform(0, 2.5, z.shape[1])
+    shift = 0.1 / weight
+    lowest = np.inf
+    for stage in range(8):
+        batch, slacks = _quasi_newton(arena, z, aim, rounds, _penalty(weight, shift))
+        if slacks is None or not ((slacks < shift).any(axis=0) & (batch.score > 1e-12)).any():
+            break
+        before, lowest = lowest, batch.score.min()
+        if stage >= 3 and not lowest < before / 2:
+            break
+        z, weight = batch.z, weight * 8
+        shift = np.fmax(shift - slacks, 0) / 8 + 0.03 / weight
     return batch
 
 
-def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -> Batch:
+def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -> tuple[Batch, Array | None]:
+    """The points that it ends at, and their slacks."""
     batch, merit, gradient = arena.slope(z, aim, penalty)
-    score, count = batch.score, z.shape[1]
+    score, slacks, count = batch.score, batch.slacks, z.shape[1]
     moves, changes = np.zeros((2, _MEMORY, *z.shape))
     curvatures = np.zeros((_MEMORY, count))
-    scale, step = 0.5 / (np.abs(gradient).max(axis=0) + 1e-300), np.ones(count)
+    smooth = _smoother(arena, count)
+    scale, step = 0.5 / (np.abs(smooth(gradient)).max(axis=0) + 1e-300), np.ones(count)
     checkpoint = merit
     for round_ in range(1, rounds + 1):
-        arena.charge(1e-4 + 5e-8 * z.size)
+        arena.charge(1.5e-4 + 6e-8 * z.size)
         direction, depth, shares = -gradient, min(round_ - 1, _MEMORY), []
         for k in range(depth):
             shares.append(curvatures[k] * _dot(moves[k], direction))
             direction = direction - shares[k] * changes[k]
-        direction = direction * scale
+        direction = smooth(direction) * scale
         for k in reversed(range(depth)):
             direction += (shares[k] - curvatures[k] * _dot(changes[k], direction)) * moves[k]
         length = np.abs(direction).max(axis=0)
@@ -85,34 +112,36 @@ def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -
         better = new < merit
         move, change = moved - z, slope - gradient
         bend = _dot(move, change)
-        learnt = better & (bend > 0)
+        # A step that overshoots a kink tells of the kink, and must not shrink the steps along it.
+        learnt = (bend > 0) & (new < merit + np.abs(merit) / 2)
         for history, latest in ((moves, move), (changes, change), (curvatures, 1 / bend)):
             np.copyto(history[1:], history[:-1].copy(), where=learnt)
             np.copyto(history[0], latest, where=learnt)
-        scale = np.where(learnt, bend / _dot(change, change), scale)
-        step = np.where(learnt, np.minimum(1.0, step * 4), np.where(better, step * 3, step * 0.25))
+        scale = np.where(learnt, np.maximum(bend / _dot(change, smooth(change)), 0.92 * scale), scale)
+        step = np.where(
+            better, np.where(learnt, np.minimum(1.0, step * 4), step * 3), step * np.where(learnt, 0.6, 0.25)
+        )
         z, gradient = np.where(better, moved, z), np.where(better, slope, gradient)
         merit, score = np.where(better, new, merit), np.where(better, batch.score, score)
+        slacks = None if batch.slacks is None else np.where(better, batch.slacks, slacks)
         if round_ % 12 == 0:
             # Stop when no column is still closing a fair share of its distance to zero.
-            if not (checkpoint - merit > 0.01 * np.abs(merit) + 1e-14).any():
+            if not (checkpoint - merit > 0.02 * np.abs(merit) + 1e-14).any():
                 break
             checkpoint = merit
-    return Batch(z, batch.goals, None, score, score)
+    return Batch(z, score), slacks
 
 
-def sharpen_in_balls(arena: Arena, mover: Mover, z: Array, rounds: int) -> None:
-    """One chain of mutations scored by the judge, for margins too small for floats."""
-    rng, best, step = arena.rng, np.inf, np.ones(1)
+def climb_in_balls(arena: Arena, mover: Mover, z: Array, rounds: int) -> Array:
+    """One chain of mutations scored by the judge, for margins too small for floats. Returns where it ends."""
+    rng, best = arena.rng, np.inf
     moved = z = z[:, None]
     for _ in range(rounds):
-        ruling = arena.submit_at(moved[:, 0], "climbing in ball arithmetic")
+        ruling = arena.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
         margin = arena.judge.margin(ruling, but_ties=True) if ruling and ruling.outcome.holds else None
         if margin is not None and margin < best:
             z, best = moved, margin
-        step = 10 ** rng.uniform(-4, 0.5, 1)
-        moved = arena.space.clip(mover.move(z, step, z) if rng.random() < 0.7 else z + rng.normal(size=z.shape) * step)
-
-
-def feasible(batch: Batch) -> Array:
-    return batch.score < INFEASIBLE
+        # Near equality, what matters is on the scale of the square root of the margin.
+        step = 10 ** rng.uniform(-1.5, 1.5, 1) * (best**0.5 if best < 1 and rng.random() < 0.4 else 0.1)
+        moved = arena.space.clip(mover.move(z, step, z) if rng.random() < 0.75 else mover.narrow(z))
+    return z[:, 0]

@@ -5,6 +5,7 @@ needs to be right for a verdict to be: the judge checks the equations like any o
 """
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -64,15 +65,16 @@ class Completion:
     def _residual(self, values: dict[str, int], rows: list[int] | None = None) -> int:
         statement, graph = self._statement, self.graph
         copies = {v.node: values[v.name] for v in statement.variables}
-        parts, start, wanted = [], 0, []
+        parts: list[int] = []
+        wanted: list[int] = []
+        start = 0
         for equation in self._equations:
-            size = int(np.prod(statement.nodes[equation].shape))
-            if own := [
-                row - start for row in (range(start, start + size) if rows is None else rows) if 0 <= row - start < size
-            ]:
-                wanted += [sum(map(graph.size, parts)) + row for row in own]
-                parts.append(graph.op("sub", *graph.copy(statement.nodes, statement.nodes[equation].args, copies)))
-            start += size
+            node = statement.nodes[equation]
+            span = range(start, start := start + prod(node.shape))
+            if own := [span.index(row) for row in (span if rows is None else rows) if row in span]:
+                offset = sum(graph.size(part) for part in parts)
+                wanted += [offset + row for row in own]
+                parts.append(graph.op("sub", *graph.copy(statement.nodes, node.args, copies)))
         return graph.pick(graph.join(parts), wanted, (len(wanted),))
 
     def _solve(self, rows: list[int], directions: list[Direction]) -> None:

@@ -19,7 +19,7 @@ class Mover:
         self._odds = np.cumsum(weights / weights.sum())
 
     def move(self, z: Array, steps: Array, others: Array) -> Array:
-        """One kind of mutation, applied to each column of `z` with its own step. `others` is a population to learn from."""
+        """One kind of mutation, applied to each column of `z` with its own step. It may learn from `others`."""
         rng, count = self.rng, z.shape[1]
         kind = rng.random()
         if kind < 0.12:
@@ -30,27 +30,33 @@ class Mover:
             return z + difference * 10 ** rng.uniform(-1.5, 0.1, count)
         if kind < 0.31:
             return np.where(np.abs(z) < 700, z * np.exp(rng.normal(size=count) * steps.clip(0, 1)), z)
+        if kind < 0.35:
+            return self.narrow(z)
         z = z.copy()
-        if kind < 0.41 and self.samplers.twins:
-            self._move_twins(z, steps)
+        if kind < 0.42 and self.samplers.twins:
+            shift = rng.normal(size=z.shape) * steps
+            first, second = self.samplers.twins[rng.integers(len(self.samplers.twins))]
+            z[first] += shift[first]
+            z[second] += shift[first]
             return z
         for _ in range(1 + (rng.random() < 0.3)):
             sampler = self._each[min(int(self._odds.searchsorted(rng.random())), len(self._each) - 1)]
             z[sampler.block.rows] = self._mutate(z[sampler.block.rows], steps, sampler)
         return z
 
-    def _move_twins(self, z: Array, steps: Array) -> None:
-        first, second = self.samplers.twins[self.rng.integers(len(self.samplers.twins))]
-        shift = self.rng.normal(size=z[first].shape) * steps
-        if self.rng.random() < 0.6:
-            z[first] += shift
-            z[second] += shift
-        else:
-            middle, half = (
-                (z[first] + z[second]) / 2,
-                (z[first] - z[second]) / 2 * np.exp(self.rng.normal(size=len(steps))),
-            )
+    def narrow(self, z: Array) -> Array:
+        """Draw together, or now and then apart: two variables, the entries of one, or one and its centre."""
+        rng, twins, z = self.rng, self.samplers.twins, z.copy()
+        factor = 10 ** rng.uniform(-2, 0.7, z.shape[1])
+        if twins and rng.random() < 0.6:
+            first, second = twins[rng.integers(len(twins))]
+            middle, half = (z[first] + z[second]) / 2, (z[first] - z[second]) / 2 * factor
             z[first], z[second] = middle + half, middle - half
+        else:
+            x = z[self._each[rng.integers(len(self._each))].block.rows]
+            centre = x.mean(axis=0) if len(x) > 1 and rng.random() < 0.6 else 0.0
+            x[...] = centre + (x - centre) * factor
+        return z
 
     def _entries(self, x: Array, sampler: Sampler) -> Array:
         """A mask: one entry, a few, all, a stretch of rounds, every so many rounds, or all those at one level."""

@@ -93,7 +93,7 @@ class Sampler:
         """Each round takes one of a few rows, which are drawn from two levels or from all."""
         shape = (int(rows.max()) + 1, self.lanes, count)
         kind = self.rng.random(count)
-        table = np.where(kind < 0.5, self._two(self.rng.random(shape) < 0.5, count), self.levels(*shape))
+        table: Array = np.where(kind < 0.5, self._two(self.rng.random(shape) < 0.5, count), self.levels(*shape))
         if self.block.hi is not None and self.block.lo is not None:
             table = np.where(kind < 0.25, self.rng.choice([-EDGE, EDGE], shape), table)
         return table[rows, self._lane, np.arange(count)]
@@ -180,8 +180,8 @@ class Sampler:
 class Samplers:
     """Draws whole points."""
 
-    def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        self.space, self.rng = space, rng
+    def __init__(self, space: Space, rng: np.random.Generator, *, patterns: bool) -> None:
+        self.space, self.rng, self._patterns = space, rng, patterns
         scalars = (node.param[0] for node in space.statement.nodes[:2000] if node.op == "const" and not node.shape)
         constants = np.array([float(x) for x in scalars if 1e-300 < abs(x) < 1e300][:24])
         self.each = [Sampler(block, np.concatenate([constants, -constants]), rng) for block in space.blocks]
@@ -194,7 +194,13 @@ class Samplers:
         """Pairs of variables of the same shape: an inequality is often tight where two of them agree."""
         self.work = sum(1e-5 if sampler.size <= 1 else 5e-4 for sampler in self.each)
 
+    def one(self) -> Array:
+        """A single point, cheaply."""
+        return self.space.clip(np.concatenate([sampler.independent(1) for sampler in self.each]))[:, 0]
+
     def draw(self, count: int) -> Array:
+        if not self._patterns:
+            return self.space.clip(np.concatenate([sampler.independent(count) for sampler in self.each]))
         z = np.concatenate([sampler.draw(count) for sampler in self.each])
         for first, second in self.twins[:12]:
             near = np.flatnonzero(self.rng.random(count) < 0.2 / len(self.twins) ** 0.5)

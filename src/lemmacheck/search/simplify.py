@@ -14,9 +14,10 @@ from lemmacheck.judge import Outcome
 from lemmacheck.points import flat
 from lemmacheck.primitives.balls import simplest
 from lemmacheck.search.arena import Aim, Arena, Batch, Finding, Tally
-from lemmacheck.search.campaign import METHODS, Campaign, Front
+from lemmacheck.search.campaign import METHODS, Campaign
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import evolve
+from lemmacheck.search.front import Front
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.space import Space
 from lemmacheck.statement import Point, Statement, Variable
@@ -32,9 +33,9 @@ def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: 
     with np.errstate(all="ignore"):
         finding = _smallest(finding, read, effort, seed)
         arena = Arena(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
-        arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.5))
         rounder = _Rounder(finding, arena, effort)
-        if finding.outcome == Outcome.VIOLATED and arena.space.dimension:
+        if finding.outcome == Outcome.VIOLATED and arena.space.dimension and arena.judge_work < 0.02:
+            arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.3))
             with suppress(Spent):
                 rounder.restart(_moderate(arena, finding.point))
         return replace(finding, point=rounder.run())
@@ -72,8 +73,7 @@ def _moderate(arena: Arena, point: Point) -> Point | None:
     """A witness with a wider gap and less extreme values, by a short climb on floats."""
     if (z := arena.space.coordinates(point)) is None:
         return None
-    arena.quiet, front, aim = True, Front(arena), Aim("simplifying")
-    assert front.mover is not None
+    arena.quiet, front, aim = True, Front(arena, METHODS), Aim("simplifying")
 
     def ugliness(batch: Batch) -> Array:
         far = np.where(np.abs(batch.z) >= EDGE, 0.0, np.log1p((np.abs(batch.z) - 2.5).clip(0)))
@@ -87,8 +87,7 @@ def _moderate(arena: Arena, point: Point) -> Point | None:
         return None
     chosen = np.argsort(ranks)[np.arange(count) % max(1, min(int((ranks < np.inf).sum()), count // 4))]
     rounds = int(np.clip(arena.effort.left / (6 * arena.step_work), 0, 24))
-    start = Batch(start.z[:, chosen], start.goals, None, start.score[chosen], start.score[chosen])
-    end = evolve(arena, front.mover, start, aim, rounds, ugliness)
+    end = evolve(arena, front.mover, Batch(start.z[:, chosen], start.score[chosen]), aim, rounds, ugliness)
     return arena.space.point(end.z[:, end.score.argmin()])
 
 
@@ -141,13 +140,15 @@ class _Rounder:
                 )
 
     def _together(self, v: Variable, values: list[Any]) -> Iterator[list[Any]]:
+        mean = Fraction(sum(values), len(values))
+        yield from ([x] * len(values) for x in _shorter(mean, few=True)[:8])
         for denominator in (1, 2, 3, 4, 5, 10, 20, 100, 1000):
             yield [Fraction(round(x * denominator), denominator) for x in values]
         for digits in (1, 2, 3, 4, 6, 10):
             yield [_digits(x, digits) for x in values]
 
     def _shaped(self, v: Variable, values: list[Any], keep: int = -1) -> Any:
-        """Values as a value of the variable. In a probability vector the largest entry, but for `keep`, takes up the slack."""
+        """Values as a value of the variable. A probability vector's largest entry but `keep` makes it sum to 1."""
         array = np.array([round(x) if v.integer else Fraction(x) for x in values], dtype=object).reshape(v.shape)
         if v.kind == "simplex":
             for number, lane in enumerate(array.reshape(-1, v.shape[-1])):
@@ -177,14 +178,14 @@ def _exponent(x: Any) -> int:
     return math.floor(math.log10(abs(x.numerator)) - math.log10(x.denominator))
 
 
-def _digits(x: Any, digits: int) -> Any:
+def _digits(x: Any, digits: int, rounding: Callable[[Any], int] = round) -> Any:
     """So many significant digits; of a number very close to a whole one, so many digits of the difference."""
     whole = round(x)
     base = whole if abs(x - whole) < Fraction(1, 10**4) and abs(whole) < 1000 else 0
     if x == base:
         return x
     unit = Fraction(10) ** (_exponent(x - base) + 1 - digits)
-    return base + round((x - base) / unit) * unit
+    return base + rounding((x - base) / unit) * unit
 
 
 def _shorter(x: Any, *, few: bool) -> list[Fraction]:
@@ -199,5 +200,5 @@ def _shorter(x: Any, *, few: bool) -> list[Fraction]:
                     candidates.add(simplest(x - abs(Fraction(offset)) / share, x + abs(Fraction(offset)) / share))
             powers = {exponent, exponent + 1, exponent // 2, exponent * 3 // 4, exponent // 8}
             candidates |= {base + (1 if offset > 0 else -1) * Fraction(10) ** power for power in powers}
-        candidates |= {_digits(x, digits) for digits in (1, 2, 3, 4, 6, 9, 12)}
+        candidates |= {_digits(x, n, way) for n in (1, 2, 3, 4, 6, 9, 12, 16) for way in (math.floor, math.ceil)}
     return sorted((c for c in candidates if _length(c) < _length(x)), key=lambda c: (_length(c), c))

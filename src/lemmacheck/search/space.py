@@ -1,4 +1,4 @@
-"""A statement as a function of coordinates: to margins on floats, and to exact points."""
+"""The coordinates of a statement's points: from them to floats and to exact points, and back."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,8 +17,7 @@ from lemmacheck.primitives import balls
 from lemmacheck.primitives.record import entries
 from lemmacheck.search import charts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
-from lemmacheck.search.equalities import Completion, conjuncts
-from lemmacheck.search.margins import margins
+from lemmacheck.search.equalities import Completion
 from lemmacheck.statement import Point, Statement, Variable
 
 Array = Any
@@ -42,14 +41,17 @@ class Block:
 
 
 class Space:
-    def __init__(self, statement: Statement, goals: list[int] | None = None) -> None:
-        """`goals` are the relations to break: by default, the links."""
+    def __init__(self, statement: Statement) -> None:
         self.statement, self.completion = statement, Completion(statement)
         self.blocks: list[Block] = []
-        graph, nodes = Algebra(), statement.nodes
-        copies: dict[int, int] = {}
+        self.graph = graph = Algebra()
+        self.copies: dict[int, int] = {}
+        """Where nodes of the statement are in `graph`, whose inputs are the coordinates."""
+        self.nonempty: list[int] = []
+        """The relations that say that the dependent domains have members."""
         self._raw: dict[str, int] = {}
-        ranges = []
+        self._fixed_bounds: dict[str, tuple[Any, Any]] = {}
+        nodes, copies = statement.nodes, self.copies
         for v in statement.variables:
             lo, hi = (None if bound is None else graph.copy(nodes, [bound], copies)[0] for bound in (v.lo, v.hi))
             z = graph.add("input", (), v.shape, v.name)
@@ -57,42 +59,13 @@ class Space:
             (copies[v.node],) = graph.copy(nodes, [v.decoded], copies)
             self.blocks.append(block := self._block(v, symmetric=charts.symmetric(graph, lo, hi)))
             if block.dependent and lo is not None and hi is not None:
-                ranges.append(graph.op("lt" if v.lo_open or v.hi_open else "le", lo, hi))
+                self.nonempty.append(graph.op("lt" if v.lo_open or v.hi_open else "le", lo, hi))
         self.dimension = self.blocks[-1].rows.stop if self.blocks else 0
         self.lower, self.upper = np.empty((2, self.dimension, 1))
         for block in self.blocks:
             v = block.variable
             self.lower[block.rows] = -(charts.FAR if v.lo is None or v.lo_open else charts.EDGE)
             self.upper[block.rows] = charts.FAR if v.hi is None or v.hi_open else charts.EDGE
-
-        # The encoding meets the domains by construction, unless solving an equation has moved the point.
-        met = {v.name for v in statement.variables}
-        if self.completion.solved:
-            done = self.completion
-            start = {done.graph.add("input", (), v.shape, v.name): copies[v.node] for v in statement.variables}
-            moved = graph.copy(done.graph.nodes, [done.outputs[v.name] for v in statement.variables], start)
-            copies, met = {v.node: node for v, node in zip(statement.variables, moved)}, set()
-            ranges += [
-                graph.op("eq", graph.op("floor", copies[v.node]), copies[v.node])
-                for v in statement.variables
-                if v.integer
-            ]
-        open_ = [part for h in statement.hypotheses if h.variable not in met for part in conjuncts(statement, h.node)]
-        conditions = ranges + graph.copy(nodes, [part for part in open_ if nodes[part].op != "const"], copies)
-        targets = graph.copy(nodes, goals or [link.node for link in statement.links], copies)
-
-        floor, allowance = graph.add("input", (), (), ("floor",)), graph.number(Fraction(1, 10**11))
-        self.goals = graph.join(margins(graph, targets, floor))
-        self.groups = np.repeat(np.arange(len(targets)), list(map(graph.size, targets)))
-        """For each entry of the goals, which goal it belongs to."""
-        slacks = [
-            graph.op("add", margin, allowance) if graph.nodes[condition].op == "eq" else margin
-            for condition, margin in zip(conditions, margins(graph, conditions, floor))
-        ]
-        self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
-        outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
-        self.program = FloatProgram(graph.nodes, outputs, set(self._raw), SEARCH_PRIMITIVES)
-        self._graph = graph
 
     def _block(self, v: Variable, *, symmetric: bool) -> Block:
         nodes, start = self.statement.nodes, self.blocks[-1].rows.stop if self.blocks else 0
@@ -106,20 +79,16 @@ class Space:
             lo, hi = (None if bound is None else _column(next(found), v) for bound in (v.lo, v.hi))
         return Block(v, slice(start, start + v.size), lo, hi, dependent)
 
-    def given(self, z: Array, floor: float = 0.0) -> dict[Any, Array]:
-        """The inputs of the program, for a batch of coordinates."""
-        inputs_: dict[Any, Array] = {
-            b.variable.name: z[b.rows].reshape(*b.variable.shape, z.shape[1]) for b in self.blocks
-        }
-        inputs_["floor",] = np.array([floor])
-        return inputs_
+    def given(self, z: Array) -> dict[Any, Array]:
+        """The inputs of `graph`, for a batch of coordinates."""
+        return {b.variable.name: z[b.rows].reshape(*b.variable.shape, z.shape[1]) for b in self.blocks}
 
     def clip(self, z: Array) -> Array:
         return np.fmin(np.fmax(z, self.lower), self.upper)
 
     @cached_property
     def _placer(self) -> FloatProgram:
-        return FloatProgram(self._graph.nodes, self._raw.values(), (), SEARCH_PRIMITIVES)
+        return FloatProgram(self.graph.nodes, self._raw.values(), (), SEARCH_PRIMITIVES)
 
     @cached_property
     def _exact(self) -> dict[str, tuple[ExactProgram, ExactProgram]]:
@@ -129,28 +98,29 @@ class Space:
             for v in self.statement.variables
         }
 
-    def bounds(self, v: Variable, point: Point) -> tuple[Any, Any] | None:
-        """Rational bounds on or just inside those of a variable, by entry; None if they have no value here."""
-        if v.name in self._fixed_bounds:
+    def bounds(self, v: Variable, point: Point, *, exact: bool = False) -> tuple[Any, Any] | None:
+        """Rational bounds on or just inside those of a variable, by entry; None if they have no value here.
+
+        With `exact`, also None unless they are the bounds themselves.
+        """
+        if v.name in self._fixed_bounds and not exact:
             return self._fixed_bounds[v.name]
         with balls.precision(128):
             values = self._exact[v.name][0].at(point)
             found: list[Any] = []
-            for bound, inner in ((v.lo, arb.upper), (v.hi, arb.lower)):
-                ends = [] if bound is None else [_rational(x, inner) for x in entries(values[bound])]
+            for node, inner in ((v.lo, arb.upper), (v.hi, arb.lower)):
+                if node is None:
+                    found.append(np.full(v.size, None))
+                    continue
+                ends = [_rational(x, inner) if type(x) is fmpq or not exact else None for x in entries(values[node])]
                 if any(end is None for end in ends):
                     return None
-                shaped = np.array(ends or [None], dtype=object).reshape(
-                    () if bound is None else np.shape(values[bound])
+                found.append(
+                    np.broadcast_to(np.reshape(np.array(ends, object), np.shape(values[node])), v.shape).ravel()
                 )
-                found.append(np.broadcast_to(shaped, v.shape).ravel())
         if not self._exact[v.name][0].inputs:
             self._fixed_bounds[v.name] = found[0], found[1]
         return found[0], found[1]
-
-    @cached_property
-    def _fixed_bounds(self) -> dict[str, tuple[Any, Any]]:
-        return {}
 
     def point(self, z: Array, chosen: Mapping[str, Any] | None = None) -> Point | None:
         """The exact point at one column of coordinates.
@@ -173,6 +143,8 @@ class Space:
 
     def _raw_entries(self, v: Variable, z: Array, floats: Array, point: Point) -> list[Any] | None:
         at_bound = ((z < -_CLOSE) & (v.lo is not None)) | ((z > _CLOSE) & (v.hi is not None))
+        if (v.lo is None) != (v.hi is None):  # far from zero, a float loses a small step from the bound as well
+            at_bound |= np.exp(z if v.hi is None else -z) < 1e-8 * np.abs(floats)
         floats = np.where(at_bound, 0.0, floats)
         if not np.isfinite(floats).all():
             return None
@@ -228,10 +200,16 @@ class Space:
         return self.clip(z[:, None])[:, 0]
 
     @cached_property
-    def finite(self) -> bool:
-        return all(
-            not v.size or (v.integer and v.lo is not None and v.hi is not None) for v in self.statement.variables
-        )
+    def count(self) -> float:
+        """About how many points there are. A dependent range is taken to be half as wide as the widest before it."""
+        count, widest = 1.0, float(max([10, *self.statement.sizes.values()]))
+        for block in (block for block in self.blocks if block.variable.size):
+            v = block.variable
+            if not v.integer or v.lo is None or v.hi is None:
+                return np.inf
+            spans = np.broadcast_to(widest / 2 if block.dependent else block.hi - block.lo + 1, (v.size, 1)).clip(0)
+            count, widest = count * spans.prod(), max(widest, spans.max())
+        return count
 
     def members(self, point: Point | None = None, done: int = 0) -> Iterator[Point | None]:
         """Every point of a finite space; None for a part of it that cannot be listed."""
@@ -240,7 +218,7 @@ class Space:
             yield point
             return
         v = self.blocks[done].variable
-        if (bounds := self.bounds(v, point)) is None or any(hi - lo > 1 << 20 for lo, hi in zip(*bounds)):
+        if (bounds := self.bounds(v, point, exact=True)) is None or any(hi - lo > 1 << 20 for lo, hi in zip(*bounds)):
             yield None
             return
         for raw in product(*(range(int(lo), int(hi) + 1) for lo, hi in zip(*bounds))):
@@ -259,7 +237,7 @@ def _rational(x: Any, end: Any) -> Fraction | None:
 
 
 def _exact_value(program: ExactProgram, node: int, given: Mapping[Any, Any]) -> Any:
-    """The value of a node as a value of a point. What is irrational is rounded towards zero, which keeps it in a ball."""
+    """The value of a node as a value of a point. An irrational is rounded towards zero, so it stays in a ball."""
     with balls.precision(2048):
         value = program.at(given)[node]
     with balls.precision(64):

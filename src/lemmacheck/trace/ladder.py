@@ -98,7 +98,7 @@ class Ladder:
     def read(self, sizes: Sizes) -> Statement | Question | None:
         effort, before = self.effort, self.reader.steps
         effort.spend(2e-4)
-        # The first statement may take all that the limits and the time allow. Later ones must leave some for the search.
+        # The first statement may take all that the limits and the time allow. Later ones must leave some over.
         reserve = effort.left / 2 if self._given else 0
 
         def watch(steps: int) -> None:

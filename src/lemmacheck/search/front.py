@@ -1,0 +1,125 @@
+"""The tactics at one size: a first look, then runs that sample, climb, and show the judge what floats cannot decide."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.search.arena import INFEASIBLE, RELATIVE, Aim, Arena, Batch, Scored
+from lemmacheck.search.charts import EDGE
+from lemmacheck.search.climbing import climb_in_balls, descend, evolve
+from lemmacheck.search.moves import Mover
+from lemmacheck.search.sampling import Samplers
+from lemmacheck.search.sweeping import sweep
+
+Array = Any
+_QUICK_JUDGE = 0.003
+"""The work of one ruling, up to which points are judged on a mere chance."""
+
+
+class Front:
+    """An arena, with what the search has learnt about it."""
+
+    def __init__(self, arena: Arena, methods: Collection[str]) -> None:
+        self.arena, self.methods, self.rng = arena, methods, arena.rng
+        self.samplers = Samplers(arena.space, arena.rng, patterns="patterns" in methods)
+        self.mover = Mover(self.samplers)
+        self.seeds: list[Array] = []
+        """Promising coordinates from elsewhere, to start the next run from."""
+        self.elite: list[Array] = []
+        """The best point of each recent run."""
+        self.runs = 0
+        self._rows = np.arange(len(arena.objective.groups))
+        """The entries of the goals that are worth climbing: an identity has no slope."""
+        self._identity = False
+        self._judging = self._swept = 0.0
+        self._sweep = sweep(arena.space, 16 * arena.width) if "exhaustion" in methods else iter(())
+        self._finest: Array | None = None
+
+    def _sample(self, aim: Aim, count: int) -> Scored:
+        self.arena.charge(self.samplers.work + 3e-8 * count * self.arena.space.dimension)
+        z = self.samplers.draw(count)
+        if seeds := self.seeds[-count // 2 :]:
+            z[:, : len(seeds)], self.seeds = np.stack(seeds, axis=1), []
+        return self.arena.probe(z, aim)
+
+    def first_look(self, *, deep: bool) -> None:
+        arena, space = self.arena, self.arena.space
+        batch = self._sample(Aim("sampling"), max(arena.width, min(4 * arena.width, 64)))
+        valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
+        if valid.sum() >= 8:
+            sloping = np.flatnonzero((np.abs(batch.goals[:, valid]) < 1e-9).mean(axis=1) < 0.75)
+            self._identity, self._rows = not len(sloping), sloping if len(sloping) else self._rows
+        # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
+        if arena.judge_work < _QUICK_JUDGE or not arena.tally.held:
+            plainness = np.abs(batch.z).clip(2).sum(axis=0) + 1e9 * ~valid
+            arena.submit_at(batch.z[:, plainness.argmin()], "sampling", deep=deep)
+        if arena.judge_work < _QUICK_JUDGE:
+            for corner in (space.lower[:, 0], space.upper[:, 0]):
+                arena.submit_at(np.where(np.abs(corner) == EDGE, corner, 0.0), "trying the corners")
+            self._review(8 if deep else 2)
+
+    def _aim(self) -> Aim:
+        rng, groups, rows = self.rng, self.arena.objective.groups, self._rows
+        if len(rows) > 1 and self.runs > 1 and (kind := rng.random()) < 0.5:  # one tight entry hides the others' slope
+            one = rng.choice(rows)
+            rows = rows[groups[rows] == groups[one]] if kind < 0.3 and groups[-1] else np.array([one])
+        floor = RELATIVE if self.runs < 3 or rng.random() < 0.75 else float(10 ** rng.uniform(-2, 4))
+        return Aim("sampling", floor, None if len(rows) == len(groups) else rows)
+
+    def run(self) -> None:
+        arena = self.arena
+        self.runs += 1
+        if self.runs % 4 == 0:
+            self.seeds += self.elite[-4:]
+        # A sweep has as much of the work as all the rest.
+        while self._swept < arena.spent / 2 and (z := next(self._sweep, None)) is not None:
+            before = arena.spent
+            arena.probe(z, Aim("sweeping the integers"))
+            self._swept += arena.spent - before
+        aim = self._aim()
+        batch: Batch = self._sample(aim, 2 * arena.width)
+        if not self._identity or self.runs % 8 == 0:
+            batch = self._climb(batch, aim)
+            self.elite = [*self.elite[-7:], batch.z[:, batch.score.argmin()].copy()]
+            if "balls" in self.methods and batch.score.min() < 1e-4 and self._judge_has_time():
+                before = arena.spent
+                start = self.elite[-1] if self._finest is None or self.rng.random() < 0.5 else self._finest
+                rounds = int(min(20 + 10 * self.runs, 100, 1 + 0.15 * before / arena.judge_work))
+                self._finest = climb_in_balls(arena, self.mover, start, rounds)
+                self._judging += arena.spent - before
+        if not arena.tally.held and batch.score.min() < INFEASIBLE:
+            arena.submit_at(batch.z[:, self.rng.choice(np.flatnonzero(batch.score < INFEASIBLE))], "sampling")
+        self._review(64)
+
+    def _climb(self, batch: Batch, aim: Aim) -> Batch:
+        arena, rng, width, dimension = self.arena, self.rng, self.arena.width, self.arena.space.dimension
+        # Runs double in length now and then, as in Luby's restarts.
+        wanted = (18 + 3 * min(dimension, 100) ** 0.7) * (self.runs & -self.runs) ** 0.6 * self.runs**0.5
+        affordable = max(6, int(arena.effort.allowance / 10 / arena.step_work))
+        rounds, by_gradient = min(int(wanted), affordable), replace(aim, method="gradient climbing")
+        if "gradients" in self.methods and self.runs % 2:
+            count = max(4, width // 4)
+            fresh = rng.normal(size=(dimension, count // 2)) * 10 ** rng.uniform(-0.8, 0.5, count // 2)
+            z = np.concatenate([batch.best(count - count // 2, rng).z.clip(-12, 12), fresh], axis=1)
+            batch = batch.plus(descend(arena, z, by_gradient, min(rounds * (1 + self.runs // 2), affordable)))
+        if "mutation" in self.methods:
+            batch = evolve(arena, self.mover, batch.best(width, rng), replace(aim, method="mutation"), rounds)
+        if "gradients" in self.methods:
+            batch = batch.plus(descend(arena, batch.best(max(3, width // 32), rng).z, by_gradient, 2 * affordable))
+        return batch
+
+    def _judge_has_time(self) -> bool:
+        return self._judging <= (0.7 if self._identity else 0.2) * self.arena.spent
+
+    def _review(self, most: int) -> None:
+        """Judge points whose sign floats could not tell, and a few at random: the noise estimate has blind spots."""
+        arena = self.arena
+        for k in range(most if "balls" in self.methods else 0):
+            if (self.runs and not self._judge_has_time()) or (k >= 2 and not arena.murky):
+                break
+            before, unsure = arena.spent, arena.murky and k % 8 != 7
+            z = arena.murky.pop(self.rng.integers(len(arena.murky))) if unsure else self.samplers.one()
+            arena.submit_at(z, "ball arithmetic", deep=self.rng.random() < 0.02)
+            self._judging += arena.spent - before

@@ -1,0 +1,69 @@
+"""What the search minimises: the margins of a statement and of its hypotheses, as functions of the coordinates."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.evaluate.floats import FloatProgram
+from lemmacheck.primitives.arrays import spread
+from lemmacheck.search.algebra import SEARCH_PRIMITIVES
+from lemmacheck.search.equalities import conjuncts
+from lemmacheck.search.margins import margins
+from lemmacheck.search.space import Space
+
+Array = Any
+_FLOOR = ("floor",)
+
+
+class Objective:
+    def __init__(self, space: Space) -> None:
+        self.space, statement, graph = space, space.statement, space.graph
+        nodes, variables = statement.nodes, statement.variables
+        copies, conditions = dict(space.copies), list(space.nonempty)
+        # The encoding meets the domains by construction, unless solving an equation has moved the point.
+        met = {v.name for v in variables}
+        if (done := space.completion).solved:
+            start = {done.graph.add("input", (), v.shape, v.name): copies[v.node] for v in variables}
+            moved = graph.copy(done.graph.nodes, [done.outputs[v.name] for v in variables], start)
+            copies, met = {v.node: node for v, node in zip(variables, moved)}, set()
+            nearest = [
+                (graph.op("add", x, graph.number(Fraction(1, 2))), x) for v, x in zip(variables, moved) if v.integer
+            ]
+            conditions += [graph.op("eq", graph.op("floor", shifted), x) for shifted, x in nearest]
+        unmet = [part for h in statement.hypotheses if h.variable not in met for part in conjuncts(statement, h.node)]
+        conditions += graph.copy(nodes, [part for part in unmet if nodes[part].op != "const"], copies)
+        targets = graph.copy(nodes, [link.node for link in statement.links], copies)
+
+        floor = graph.add("input", (), (), _FLOOR)
+        self.goals = graph.join(margins(graph, targets, floor))
+        """The margin of each entry of each link. With no floor, 0 against 0 has none: it is no place to climb to."""
+        self.groups = np.repeat(np.arange(len(targets)), list(map(graph.size, targets)))
+        """For each entry of the goals, which link it belongs to."""
+        some_floor = graph.op("add", floor, graph.number(Fraction(1, 10**300)))
+        slacks = [
+            graph.op("add", margin, graph.number(Fraction(1, 10**11))) if graph.nodes[condition].op == "eq" else margin
+            for condition, margin in zip(conditions, margins(graph, conditions, some_floor))
+        ]
+        self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
+        """The margins of the hypotheses that a point can miss."""
+        outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
+        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES)
+
+    def run(self, z: Array, floor: float, *, keep: bool = False) -> tuple[Any, Array, Array | None]:
+        """The tape, the goals and the slacks of a batch."""
+        tape = self.program.run(self.space.given(z) | {_FLOOR: np.array([floor])}, keep=keep)
+        slacks = None if self.slacks is None else spread(tape[self.slacks], z.shape[1])
+        return tape, spread(tape[self.goals], z.shape[1]), slacks
+
+    def backward(self, tape: Any, on_goals: Array, on_slacks: Array | None, *, noise: bool) -> tuple[Array, Array]:
+        """The gradient of a weighted sum of the goals and slacks, and its rounding noise if that is asked for."""
+        seeds = {self.goals: on_goals}
+        if self.slacks is not None and on_slacks is not None:
+            seeds[self.slacks] = seeds.get(self.slacks, 0) + on_slacks
+        parts, error = self.program.backward(tape, seeds, noise=noise)
+        gradient = np.zeros((self.space.dimension, on_goals.shape[1]))
+        for block in self.space.blocks:
+            if (part := parts.get(block.variable.name)) is not None:
+                gradient[block.rows] = part.reshape(-1, part.shape[-1])
+        return gradient, error
