@@ -73,8 +73,15 @@ def stochastic_gap(draw: st.DrawFn, T: int, N: int) -> Losses:
     return (draw(_GENERATORS).random((T, N)) < means).astype(np.float64)
 
 
+@st.composite
+def one_errs_at_a_time(draw: st.DrawFn, T: int, N: int, perfect: int) -> NDArray[np.int64]:
+    """0/1 losses that wear the experts down in turn, all but the perfect one."""
+    erring = np.arange(T) // draw(st.integers(1, T)) % N
+    return np.where((erring[:, None] == np.arange(N)) & (np.arange(N) != perfect), 1, 0)
+
+
 def hard_losses(T: int, N: int) -> st.SearchStrategy[Losses]:
-    """Any of the adversaries above."""
+    """Any of the five general adversaries."""
     kinds = against_the_leader, switching, alternating, stochastic_gap, random_losses
     return st.one_of([kind(T, N) for kind in kinds])
 
