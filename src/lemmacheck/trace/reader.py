@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 from lemmacheck.claim import Claim
@@ -51,6 +51,9 @@ def earlier_variables(domain: Callable[..., Any], name: str, known: Mapping[str,
 
 class Reader:
     """Reads one claim, leaving out the hypotheses whose text and line are in `dropped`."""
+
+    fixed: Mapping[str, Any] = MappingProxyType({})
+    """Scalar variables that are read as constants. Their bounds stay as hypotheses, and points leave them out."""
 
     def __init__(self, claim: Any, dropped: Collection[tuple[str, int]] = ()) -> None:
         if not isinstance(claim, Claim):
@@ -102,7 +105,8 @@ class Reader:
             raise kind(f"{prefix}: {_explain(error)}") from None
 
     @cached_property
-    def _declaration(self) -> tuple[Source, ast.Call]:
+    def declaration(self) -> tuple[Source, ast.Call]:
+        """The call of `forall`, and the source that it stands in."""
         claim, site = self.claim, self.claim.site
         if claim.misuse or site is None:
             raise ClaimError(claim.misuse or f"{claim.name} has no variables. Put @forall(...) above it.")
@@ -123,7 +127,7 @@ class Reader:
 
     def _domains(self) -> Iterator[tuple[str, Any, int]]:
         """The arguments of `forall`, evaluated again without rounding."""
-        (source, call), site = self._declaration, self.claim.site
+        (source, call), site = self.declaration, self.claim.site
         assert site is not None
         names = []
         for keyword in call.keywords:
@@ -161,7 +165,7 @@ class Reader:
                 raise ClaimError(
                     f"The domain of {name} is {domain!r}. Use reals(...), integers(...), simplex(n) or the like."
                 )
-            values[name], variable = declare(name, domain, line, sizes.get(name))
+            values[name], variable = declare(name, domain, line, self.fixed.get(name, sizes.get(name)))
             variables += [variable] if variable else []
         self._line = self.claim.line
         result = exact_function(self.claim.function, is_claim=True)(**values)
@@ -175,7 +179,7 @@ class Reader:
         )
         return Statement(
             tuple(nodes),
-            tuple(values),
+            tuple(name for name in values if name not in self.fixed),
             {name: sizes[name] for name in values if name in sizes},
             tuple(variables),
             tuple(tracer.hypotheses),

@@ -1,0 +1,54 @@
+"""`audit`: which hypotheses a claim needs, where it is tight, and what its `survived` is worth."""
+
+import time
+from dataclasses import replace
+
+from lemmacheck import text
+from lemmacheck.auditing.dropping import droppable, row_without
+from lemmacheck.auditing.findings import Audit, Row, Sensitivity
+from lemmacheck.auditing.sensitivity import SEARCHES, inequalities, sensitivity
+from lemmacheck.checking import Check, evaluate
+from lemmacheck.claim import Claim
+from lemmacheck.effort import Effort
+from lemmacheck.errors import ClaimError
+from lemmacheck.judge import Outcome
+from lemmacheck.result import Result
+from lemmacheck.trace.reader import Reader
+from lemmacheck.variants import first_statements, valid_budget, valid_seed
+
+__all__ = ["Audit", "Row", "Sensitivity", "audit"]
+
+
+def audit(claim: Claim, budget: float | None = None, seed: int = 0) -> Audit:
+    """Drop each bound and each `assume` of a claim in turn, and plant errors in its conclusion.
+
+    `budget` is in seconds, for all the searches together; without one, each does the work of a default `check`.
+    """
+    start, seconds, seed, reader = time.perf_counter(), valid_budget(budget), valid_seed(seed), Reader(claim)
+    whole = Effort(seconds)
+    statements = first_statements(reader, Effort(seconds and seconds / 3), 16)
+    hypotheses, bounds = droppable(statements), inequalities(statements)
+    # Every search gets the same effort, so that what the planted errors show holds of the others.
+    each = whole.left / (2 + len(hypotheses) + (SEARCHES - 1) * len(bounds))
+
+    def effort() -> Effort:
+        return Effort(seconds and min(each, whole.left))
+
+    result = Check(reader, effort(), seed).run()
+    if result.witness is not None:
+        raise _already_false(result)
+    rows = []
+    for hypothesis in hypotheses:
+        rows.append(row := row_without(claim, hypothesis, effort(), seed))
+        if row.witness is not None and Outcome(evaluate(claim, row.witness).outcome).fails:
+            raise _already_false(replace(row.result, name=claim.name))
+    found = [sensitivity(claim, inequality, effort, seed) for inequality in bounds if result.verdict.holds]
+    return Audit(result, tuple(rows), tuple(found), time.perf_counter() - start)
+
+
+def _already_false(result: Result) -> ClaimError:
+    where = f" at {text.point(result.witness)}" if result.witness else ""
+    return ClaimError(
+        f"{result.name} is already false: it is {result.verdict}{where}. "
+        "An audit is of a claim that holds, so repair it first; sharpen finds the constants for which it does."
+    )

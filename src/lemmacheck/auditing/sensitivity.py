@@ -1,0 +1,53 @@
+"""The smallest error in a bound that the search catches."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from math import prod
+
+from lemmacheck.auditing.findings import Sensitivity
+from lemmacheck.claim import Claim
+from lemmacheck.effort import Effort
+from lemmacheck.planting import is_inequality, planted
+from lemmacheck.result import Witness
+from lemmacheck.statement import Link, Statement
+from lemmacheck.variants import Trial, Variant
+
+ERRORS = [Fraction(x) for x in "1e-12 1e-9 1e-6 1e-4 1e-3 0.01 0.1 0.5".split()]
+SEARCHES = 4
+"""The most that bisecting `ERRORS` takes."""
+
+
+def _source(link: Link) -> str:
+    return f" {link.op} ".join(side.text for side in link.sides or ())
+
+
+def inequalities(statements: Iterable[Statement]) -> list[str]:
+    """The inequalities of the conclusion, as they are written."""
+    return list(dict.fromkeys(_source(link) for s in statements for link in s.links if is_inequality(link)))
+
+
+def _tightened(statement: Statement, inequality: str, error: Fraction) -> Statement:
+    """That inequality alone, since a tight one would hide that another is loose."""
+    links = tuple(link for link in statement.links if _source(link) == inequality)
+    vacuous = not any(prod(statement.nodes[link.node].shape) for link in links)
+    return planted(replace(statement, links=links, vacuous=vacuous), error)
+
+
+def sensitivity(claim: Claim, inequality: str, effort: Callable[[], Effort], seed: int) -> Sensitivity:
+    """Bisect the errors, with a fresh search for each. A tight inequality is the common case, so the least is first."""
+    reader = Variant(claim)
+    missed, caught, k, best = -1, len(ERRORS), 0, None
+    while caught - missed > 1:
+        trial = Trial(reader, effort(), seed, view=partial(_tightened, inequality=inequality, error=ERRORS[k]))
+        campaign, _, finding = trial.search(trial.effort)
+        if finding:
+            caught, best = k, (trial, finding)
+        elif campaign.tally.held:
+            missed = k
+        else:
+            break
+        k = (missed + caught + 1) // 2
+    witness = best and Witness(best[0].simplify(best[1]).point)
+    return Sensitivity(inequality, ERRORS[caught] if best else None, ERRORS[missed] if missed >= 0 else None, witness)

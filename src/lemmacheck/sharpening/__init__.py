@@ -1,0 +1,91 @@
+"""`sharpen`: the best constant of a claim, or the edge of a parameter's range."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from lemmacheck import text
+from lemmacheck.claim import Claim
+from lemmacheck.effort import Effort
+from lemmacheck.result import Result, Verdict, Witness
+from lemmacheck.sharpening.axis import axis_of
+from lemmacheck.sharpening.edge import Edge, Turn
+from lemmacheck.sharpening.guessing import closed_form
+from lemmacheck.sharpening.pushing import Hit
+from lemmacheck.sharpening.scale import Decimals
+from lemmacheck.sharpening.turns import MOST_TURNS, Pair, Turns
+from lemmacheck.variants import Share, Trial, valid_budget, valid_seed
+
+__all__ = ["Edge", "Turn", "sharpen"]
+
+_WORK = 10.0
+"""The work of a search that has no budget."""
+_SIMPLIFYING = 0.3
+
+
+def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int = 0) -> Edge:
+    """Find where the verdict of a claim turns along one scalar.
+
+    `variable` names a variable, or a number that is written in the claim: "3", or "3:2" for the second 3.
+    `budget` is in seconds; with None the search does a bounded amount of work, the same on any machine.
+    """
+    start, seconds, seed = time.perf_counter(), valid_budget(budget), valid_seed(seed)
+
+    def until(share: float) -> Effort:
+        """An effort that ends when this share of the budget has gone."""
+        effort = Effort(seconds and share * seconds - (time.perf_counter() - start), _WORK)
+        effort.allowance = seconds or _WORK
+        return effort
+
+    axis = axis_of(claim, str(variable), Share(until(0.3), 0.3))
+    turns = Turns(claim, axis, until(0.8), seed)
+    with np.errstate(all="ignore"):
+        turns.run()
+        if not turns.finished:
+            turns.salvage(until(0.9))
+    last = until(0.95)
+    found = [turn for rank, pair in enumerate(turns.by_interest()) if (turn := _turn(turns, pair, last, rank))]
+    everywhere = None if found else next(iter(turns.holding.values()), None)
+    if turns.failing and not turns.holding:
+        everywhere = _certified(turns, next(iter(turns.failing.values())), Share(last, _SIMPLIFYING))
+    literal = axis.literal
+    return Edge(
+        claim.name,
+        claim.file,
+        claim.line,
+        axis.name,
+        tuple(found),
+        tuple(sorted([*turns.failing, *turns.holding])),
+        everywhere,
+        literal and f"the {text.number(literal.value)} of line {literal.node.lineno}: {literal.marked()}",
+        None if found or everywhere else _obstacle(turns),
+        turns.finished,
+        time.perf_counter() - start,
+    )
+
+
+def _turn(turns: Turns, pair: Pair, effort: Effort, rank: int) -> Turn | None:
+    (value, other), scale = pair, turns.axis.scale
+    refutation = _certified(turns, turns.failing[value], Share(effort, _SIMPLIFYING * (rank < MOST_TURNS)))
+    if refutation.witness is None:  # mpmath objects
+        return None
+    narrow = scale.narrow(value, other)
+    guess = closed_form(value, other, effort) if narrow and isinstance(scale, Decimals) else None
+    return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon)
+
+
+def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:
+    """The result for a witness, simplified as far as the effort goes, and as a point of the whole claim."""
+    claim, reader = turns.claim, turns.axis.reader(hit.value)
+    trial = Trial(reader, effort, turns.seed, simplifies=effort.allowance > 0)
+    blank = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE)
+    result = trial.certify(blank, trial.simplify(hit.finding))
+    if result.witness is None:
+        return result
+    point = {**result.witness, **reader.fixed}
+    return replace(result, witness=Witness({name: point[name] for name in claim.domains}))
+
+
+def _obstacle(turns: Turns) -> str:
+    return next(iter(turns.untested.values()), "no size is admissible" if turns.finished else "the budget ended first")

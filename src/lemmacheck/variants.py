@@ -1,0 +1,123 @@
+"""Checking variants of a claim, many to one budget: what `sharpen` and `audit` share."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+from lemmacheck.checking import Check, adversary
+from lemmacheck.effort import Effort, Spent
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.search.arena import Finding
+from lemmacheck.search.campaign import Campaign
+from lemmacheck.search.space import Space
+from lemmacheck.statement import Point, Statement
+from lemmacheck.trace.ladder import Ladder
+from lemmacheck.trace.reader import Question, Reader, Sizes, Watch
+
+View = Callable[[Statement], Statement]
+
+
+def valid_budget(budget: Any) -> float | None:
+    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+        raise ClaimError(f"The budget is {budget!r}. Give a positive number of seconds, or leave it out.")
+    return None if budget is None else float(budget)
+
+
+def valid_seed(seed: Any) -> int:
+    if not hasattr(seed, "__index__"):
+        raise ClaimError(f"The seed is {seed!r}. Give an integer.")
+    return int(seed) % 2**64
+
+
+class Share(Effort):
+    """A fixed amount of work, so that a seed takes one path on any machine, which also ends when `whole` does."""
+
+    def __init__(self, whole: Effort, work: float) -> None:
+        super().__init__(work=work)
+        self.whole = whole
+
+    def spend(self, work: float) -> None:
+        super().spend(work)
+        self.whole.spend(work)
+
+    def grant(self, work: float) -> None:
+        super().grant(min(work, self.whole.allowance / 8))
+
+    def extra(self, work: float) -> Effort:
+        return Share(self.whole, work)
+
+
+def first_statements(reader: Reader, effort: Effort, count: int = 8) -> list[Statement]:
+    """The claim at its most telling sizes, as far as the effort goes."""
+    found: list[Statement] = []
+    try:
+        for statement in islice(Ladder(reader, effort), count):
+            found += [statement]
+    except Spent:
+        pass
+    return found
+
+
+class Variant(Reader):
+    """Reads a claim that we have changed. Where the change leaves it malformed, no point is admissible."""
+
+    clock: Effort | None = None
+    """Ends a long trace."""
+    malformed: str | None = None
+    """The first error that was passed over."""
+
+    def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | Question | None:
+        def timed(steps: int) -> None:
+            if self.clock:
+                self.clock.spend(0)
+            watch(steps)
+
+        try:
+            answer = super().read(sizes, timed)
+        except TooLarge:
+            raise
+        except ClaimError as error:
+            self.malformed = self.malformed or str(error)
+            return None
+        # One false link is enough here, so the other links of a chain need no searches of their own.
+        return replace(answer, is_chain=False, ends=None) if isinstance(answer, Statement) else answer
+
+
+@dataclass
+class Trial(Check):
+    """A check that may start from hints, and see each statement through a view."""
+
+    hints: Callable[[Space], list[Any]] = lambda space: []
+    view: View = lambda statement: statement
+    simplifies: bool = True
+
+    def search(
+        self, effort: Effort, view: View = lambda statement: statement
+    ) -> tuple[Campaign, Ladder, Finding | None]:
+        try:
+            return self._search(effort, view, self.methods)
+        except ClaimError:  # the user's adversaries were written for the claim as it stands
+            return self._search(effort, view, set(self.methods) - {"hypothesis"})
+
+    def _search(self, effort: Effort, view: View, methods: Collection[str]) -> tuple[Campaign, Ladder, Finding | None]:
+        def strategy(name: str, point: Point) -> Any:
+            return adversary(self.reader.claim, name, {**self.reader.fixed, **point})
+
+        ladder = Ladder(self.reader, effort)
+        campaign = Campaign((view(self.view(statement)) for statement in ladder), effort, self.seed, methods, strategy)
+        campaign.hints = self.hints
+        try:
+            return campaign, ladder, campaign.run()
+        except TooLarge:  # at every size; the ladder has noted it
+            return campaign, ladder, None
+
+    def simplify(self, finding: Finding, view: View = lambda statement: statement) -> Finding:
+        if not self.simplifies:
+            return finding
+        try:
+            return super().simplify(finding, lambda statement: view(self.view(statement)))
+        except (Spent, TooLarge):
+            return finding
