@@ -1,12 +1,9 @@
 """`lemmacheck report`."""
 
-import io
-from contextlib import redirect_stderr
 from pathlib import Path
 
 import click
 
-import lemmacheck
 from lemmacheck.cli import common
 from lemmacheck.errors import ClaimError
 
@@ -28,28 +25,35 @@ def command(paths: tuple[str, ...], out: Path, budget: float | None, seed: int) 
 
     Exits with 0 whatever the verdicts are, and with 2 for bad usage or a malformed claim.
     """
+    from lemmacheck.ledger.guard import Guards
     from lemmacheck.report import figures, page
-    from lemmacheck.report.card import ERROR, card, unreadable
+    from lemmacheck.report.card import ERROR, bare, card
 
-    if out.suffix == ".py":
-        raise click.UsageError(f"--out {out} would be overwritten with HTML. Name a file that ends in .html.")
-    with redirect_stderr(io.StringIO()) as complaints:
-        entries, imported = common.collect(paths)
-    click.echo(complaints.getvalue(), err=True, nl=False)
-    cards = [] if imported else [unreadable("Files that cannot be imported", complaints.getvalue())]
+    if out.suffix == ".py" or str(out) == "-":
+        raise click.UsageError(f"--out {out} is no place for a page. Name a file that ends in .html.")
+    failures: list[str] = []
+    entries, _ = common.collect(paths, on_failure=failures.append)
+    cards, guards = [], Guards()
     for entry in common.progress(entries):
+        guard = guards.of(entry.path)
+        id_ = guard.id(entry.path, entry.name)
         try:
-            result = lemmacheck.check(entry.claim, budget, seed)
+            result = guard.check(id_, entry.claim, budget, seed)
+            cards.append(card(entry.name, entry.claim, result, guard.objection(id_, entry.claim, result.verdict)))
         except ClaimError as error:
             common.say(f"ERROR  {entry.name}\n{error}\n", fg="red", bold=True)
             cards.append(card(entry.name, entry.claim, None, str(error)))
-        else:
-            cards.append(card(entry.name, entry.claim, result))
+    vanished = guards.vanished(common.scope(paths), [(entry.path, entry.name) for entry in entries])
+    for message in (*failures, *guards.errors):
+        common.complain(message)
+        cards.append(bare(message.split()[0].rstrip(":"), message))
+    malformed = any(each.verdict == ERROR for each in cards)
+    cards += [bare(gone.id, gone.message) for gone in vanished]
     try:
         page.write(out, cards, " ".join(paths), page.describe_effort(budget, seed))
     except OSError as error:
-        raise click.UsageError(f"{out} cannot be written: {error.strerror}. Choose another file.") from None
-    click.echo(f"Wrote {out}: {', '.join(f'{count} {verdict}' for verdict, count in page.counts(cards))}")
+        raise click.UsageError(f"{out} cannot be written: {error.strerror}. Give --out another file.") from None
+    click.echo(f"Wrote {out}: {common.counted(page.counts(cards))}")
     if not figures.can_draw():
-        click.echo(figures.NO_PICTURES, err=True)
-    raise SystemExit(common.BAD_USAGE if any(card.verdict == ERROR for card in cards) else 0)
+        common.complain(figures.NO_PICTURES)
+    common.finish(malformed=malformed, failed=False)

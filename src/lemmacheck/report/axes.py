@@ -41,8 +41,8 @@ class Axis:
         return name + " (the rest rescaled)" * (self.kind == "simplex")
 
     def zoomed(self, factor: float) -> "Axis":
-        lo, hi = (self.centre + (end - self.centre) / factor for end in (self.lo, self.hi))
-        return replace(self, lo=lo, hi=hi)
+        reach = (self.hi - self.lo) / factor
+        return replace(self, lo=max(self.lo, self.centre - reach), hi=min(self.hi, self.centre + reach))
 
     def grid(self, levels: int) -> Any:
         """Eight stretches, each halved `levels` times, with the centre as the end of one. Integers are not halved."""

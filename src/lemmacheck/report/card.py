@@ -44,22 +44,19 @@ class Card:
 
 def anchor(key: str) -> str:
     """The id of a card, which is the same wherever the project lies."""
-    file, _, name = [*key.rsplit(":", 2), "", ""][:3]
-    digest = hashlib.sha256(ascii(_relative(file) + key.removeprefix(file)).encode()).hexdigest()[:8]
+    name = key.rpartition(":")[2]
+    digest = hashlib.sha256(ascii(key.removeprefix(os.getcwd())).encode()).hexdigest()[:8]
     return f"{name}-{digest}" if name.isascii() and name.isidentifier() else f"claim-{digest}"
 
 
-def _relative(file: str) -> str:
-    return Path(os.path.relpath(file)).as_posix()
-
-
-def unreadable(name: str, error: str) -> Card:
-    """The card of a file that could not be imported."""
-    return Card(name, name, "", ERROR, render("card.html", error=error, statement=[], code=[], result=None))
+def bare(name: str, error: str) -> Card:
+    """The card of an error with no claim behind it, such as a file that cannot be imported."""
+    body = render("card.html", error=error, statement=[], code=[], result=None)
+    return Card(ascii((name, error)), name, "", ERROR, body)
 
 
 def card(name: str, claim: Claim, result: Result | None, error: str | None = None) -> Card:
-    """The card of a claim that has a result, or else an error."""
+    """The card of a claim that has a result, an error, or a result that differs from its record."""
     body = render(
         "card.html",
         statement=maths.paragraphs(claim.doc),
@@ -72,12 +69,12 @@ def card(name: str, claim: Claim, result: Result | None, error: str | None = Non
     return Card(
         claim.key,
         name,
-        _relative(claim.file),
+        Path(os.path.relpath(claim.file)).as_posix(),
         str(result.verdict) if result else ERROR,
         body,
         claim.line,
         claim.erratum,
-        bool(result and result.as_expected),
+        bool(result and result.as_expected and not error),
         [{"key": step.key, "name": step.name, "erratum": step.erratum} for step in claim.steps],
         [[step.key, user.key] for user in (claim, *claim.steps) for step in user.uses],
     )
@@ -89,12 +86,12 @@ def _findings(result: Result) -> dict[str, Any]:
     if not result.is_chain:
         links = tuple(sorted(links, key=lambda link: (link.holds_here is not False, link.holds_here is True)))
     shown = links if result.is_chain else links[:_MOST_LINKS]
-    remarks = text._evidence(result) if result.witness is None else text._ends(result)
+    remarks = text.evidence_lines(result) if result.witness is None else text.ends(result)
     return {
         "erratum": result.erratum and maths.prose(result.erratum),
         "witness": result.witness and text.point(result.witness),
         "example": result.witness and text.example(result.witness),
-        "links": [(link, _tone(link), text._status(link)) for link in shown],
+        "links": [(link, _tone(link), text.status(link)) for link in shown],
         "more_links": len(links) - len(shown),
         "remarks": [remark.strip() for remark in (*remarks, *result.notes)],
     }

@@ -58,11 +58,11 @@ def _legend(piece: Slice) -> tuple[tuple[str, str], ...]:
 
 
 def _sequences(statement: Statement, point: Point) -> list[tuple[str, Any]]:
-    """The variables that have an adversary, and then other long arrays."""
+    """The variables that have an adversary, and then other long arrays. One distribution is not a sequence."""
     return [
         (v.name, np.array(point[v.name], dtype=float))
         for v in sorted(statement.variables, key=lambda v: not v.has_adversary)
-        if len(v.shape) in (1, 2) and v.size and v.kind != "psd"
-        if v.shape[0] >= (2 if v.has_adversary else _SHORTEST_SEQUENCE)
+        if len(v.shape) in (1, 2) and v.size and v.kind != "psd" and (v.kind != "simplex" or len(v.shape) == 2)
+        if v.shape[0] >= (_SHORTEST_SEQUENCE if not v.has_adversary else 2 if len(v.shape) == 2 else 3)
         if max(map(abs, flat(point[v.name]))) < 1e300
     ][:_MOST_SEQUENCES]

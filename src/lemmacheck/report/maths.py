@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
@@ -17,6 +18,9 @@ _ATTRIBUTES = frozenset(
     "accent accentunder columnalign displaystyle fence form largeop linethickness lspace mathvariant maxsize minsize "
     "movablelimits rspace scriptlevel separator stretchy width".split()
 )
+_OPERATORS = re.compile(r"\\(arg|lg)(?![A-Za-z])")
+"""Those of LaTeX that the converter lacks."""
+_LONGEST_UNBROKEN = 30
 _RELATIONS = frozenset("=<>≤≥≠⩽⩾⪯⪰⇒⟹⇔⟺")
 
 
@@ -49,11 +53,13 @@ def _typeset(piece: str, *, display: bool) -> Markup:
     # The converter lets unbalanced braces pass. A control character is what "\frac" becomes without r"...".
     if depth or re.search(r"[\a\b\t\v\f\r]", latex):
         raise ValueError(latex)
-    (row,) = convert_to_element(latex, display="block" if display else "inline")
+    (row,) = convert_to_element(_OPERATORS.sub(r"\\operatorname{\1}", latex), display="block" if display else "inline")
     # Browsers do not break a formula across lines, so it is cut where TeX would break it.
     parts = [Markup()]
-    for element in row:
-        if element.tag == "mspace" or _text(element) in _RELATIONS:
+    for before, element in pairwise([Element("none"), *row]):
+        if _text(before) in _RELATIONS and _text(element) in ("\N{MINUS SIGN}", "+"):
+            element.attrib |= {"lspace": "0", "rspace": "0"}
+        if len(latex) > _LONGEST_UNBROKEN and (element.tag == "mspace" or _text(element) in _RELATIONS):
             parts.append(Markup())
         parts[-1] += _element(element)
     formula = Markup("<wbr>").join(

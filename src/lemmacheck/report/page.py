@@ -23,6 +23,8 @@ from lemmacheck.result import Verdict
 
 _ORDER = (ERROR, *FALSE, Verdict.INCONCLUSIVE, Verdict.SURVIVED, Verdict.PROVED)
 _UNCHECKED = "unchecked"
+_CROWDED = 12
+"""Claims in a part of the graph beyond which its false steps are also drawn by themselves."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,6 @@ def page(cards: Iterable[Card], title: str, effort: str) -> str:
     nodes = _nodes(cards)
     arrows = [(start, end) for card in cards for start, end in card.arrows]
     spoiled = {key for key, node in nodes.items() if node.verdict in FALSE or node.false_steps}
-    parts = layout.parts({key: node.name for key, node in nodes.items()}, arrows)
-    parts.sort(key=lambda part: -sum(box.key in spoiled for box in part.boxes))
     by_key = {card.key: card for card in cards}
     behaviour = _asset("page.js")
     return render(
@@ -64,7 +64,7 @@ def page(cards: Iterable[Card], title: str, effort: str) -> str:
         nodes=nodes,
         uses=lambda key: list(dict.fromkeys(start for start, end in by_key[key].arrows if end == key)),
         spoiled=spoiled,
-        parts=[(_files([by_key[box.key] for box in part.boxes if box.key in by_key]), part) for part in parts],
+        parts=_derivations(nodes, arrows, spoiled, by_key),
         layout=layout,
         lacking=None if figures.can_draw() else figures.NO_PICTURES,
         style=_asset("page.css"),
@@ -73,9 +73,9 @@ def page(cards: Iterable[Card], title: str, effort: str) -> str:
     )
 
 
-def counts(cards: Iterable[Card]) -> list[tuple[str, int]]:
+def counts(cards: Iterable[Card]) -> dict[str, int]:
     found = Counter(card.verdict for card in cards)
-    return [(verdict, found[verdict]) for verdict in _ORDER if found[verdict]]
+    return {verdict: found[verdict] for verdict in _ORDER if found[verdict]}
 
 
 def _is_error(card: Card) -> bool:
@@ -96,8 +96,19 @@ def _nodes(cards: list[Card]) -> dict[str, _Node]:
     }
 
 
-def _files(cards: list[Card]) -> str:
-    return ", ".join(sorted({os.path.basename(card.file) for card in cards}))
+def _derivations(
+    nodes: dict[str, _Node], arrows: list[tuple[str, str]], spoiled: set[str], cards: dict[str, Card]
+) -> list[tuple[str, layout.Part]]:
+    """The drawings of the graph with their captions, those with false steps first."""
+
+    def caption(part: layout.Part) -> str:
+        return ", ".join(sorted({os.path.basename(cards[box.key].file) for box in part.boxes if box.key in cards}))
+
+    names = {key: node.name for key, node in nodes.items()}
+    parts = sorted(layout.parts(names, arrows), key=lambda part: -sum(box.key in spoiled for box in part.boxes))
+    crowded = {box.key for part in parts if len(part.boxes) > _CROWDED for box in part.boxes} & spoiled
+    reaches = layout.parts(names, [arrow for arrow in arrows if arrow[0] in crowded])
+    return [("All that a false step reaches", part) for part in reaches] + [(caption(part), part) for part in parts]
 
 
 def _asset(name: str) -> Markup:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from lemmacheck.items import ClaimItem
+from lemmacheck.items import ClaimItem, Objection
 from lemmacheck.report import page
-from lemmacheck.report.card import Card, card, unreadable
+from lemmacheck.report.card import Card, bare, card
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -23,8 +23,11 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.when == "call" and isinstance(item, ClaimItem) and not (report.skipped and item.result is None):
-        error = None if item.result else item.error or report.longreprtext
+    if report.when == "call" and isinstance(item, Objection):
+        vars(report)["lemmacheck_card"] = asdict(bare(item.nodeid, item.message))
+    elif report.when == "call" and isinstance(item, ClaimItem) and (item.result or report.failed):
+        explained = item.result and not item.result.as_expected
+        error = item.error or (report.longreprtext if report.failed and not explained else None)
         vars(report)["lemmacheck_card"] = asdict(card(item.name, item.claim, item.result, error))
     return report
 
@@ -37,7 +40,7 @@ class _Writer:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.cards.append(unreadable(report.nodeid, report.longreprtext))
+            self.cards.append(bare(report.nodeid, report.longreprtext))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if fields := getattr(report, "lemmacheck_card", None):

@@ -5,7 +5,7 @@ The judge rules on every sample, so rounding noise is never taken for a failure.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import islice, product
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from lemmacheck.report.axes import Axis, axes
 from lemmacheck.statement import Point, Statement
 from lemmacheck.trace.reader import Reader
 
-_WORK = {False: 25_000, True: 200_000}
+_WORK = {False: 20_000, True: 100_000}
 """The scalar operations that a picture may take, by whether the claim fails at its point."""
 _OVERHEAD = 40
 _FEWEST_SAMPLES = 4
@@ -66,9 +66,13 @@ def slices(reader: Reader, statement: Statement, point: Point) -> list[Slice]:
             break
         # Two entries of one probability vector cannot be moved by themselves.
         if not (chosen and axis.name == chosen[0].name and axis.kind == "simplex") and sampler.varies(axis):
-            chosen.append(sampler.focused(axis) if fails else axis)
-    found = [sampler.slice(chosen[:1], _WORK[fails])] if chosen else []
-    if len(chosen) == 2 and all(axis.kind != "integers" for axis in chosen) and 81 * sampler.price < 2 * _WORK[True]:
+            chosen.append(sampler.trimmed(sampler.focused(axis) if fails else axis))
+    if not chosen:
+        return []
+    # The better line through a witness is one that also shows where the claim holds.
+    line = next((a for a in chosen if any(sampler.at([a], [x]).state == State.HOLDS for x in a.grid(0))), chosen[0])
+    found = [sampler.slice([line], _WORK[fails])]
+    if len(chosen) == 2 and all(axis.kind != "integers" for axis in chosen) and 81 * sampler.price < 3 * _WORK[True]:
         found.append(sampler.slice(chosen, _WORK[True]))
     return found
 
@@ -120,17 +124,27 @@ class _Sampler:
 
     def varies(self, axis: Axis) -> bool:
         """Whether there is anything to see along an axis."""
-        grid = axis.grid(0)
-        probes = (self.at([axis], [grid[k * (len(grid) - 1) // 8]]) for k in (5, 3, 7, 1))
+        grid, near = axis.grid(0), axis.zoomed(24)
+        places = [grid[k * (len(grid) - 1) // 8] for k in (6, 2)] + [near.lo, near.hi]
+        probes = (self.at([axis], [x]) for x in places)
         return any(probe.state != State.OUTSIDE and not _alike(probe, self.centre) for probe in probes)
 
     def focused(self, axis: Axis) -> Axis:
         """The axis, magnified if the failure around its centre would be too narrow to see."""
-        for factor in (1, 4, 16, 64, 1e3, 1e4, 1e5, 1e6) if axis.kind != "integers" else ():
+        for factor in (1, 4, 16, 64, 256, 2e3, 2e4, 2e5, 2e6) if axis.kind != "integers" else ():
             near = axis.zoomed(24 * factor)
             if any(self.at([axis], [x]).state == self.centre.state for x in {near.lo, near.hi} - {axis.centre}):
-                return axis.zoomed(factor) if factor > 1 else axis
+                return axis.zoomed(factor)
         return axis
+
+    def trimmed(self, axis: Axis) -> Axis:
+        """The axis, without most of what is not admissible at its two ends."""
+        if axis.kind == "integers":
+            return axis
+        grid = axis.grid(0)
+        inside = [k for k, x in enumerate(grid) if self.at([axis], [x]).state != State.OUTSIDE]
+        first, last = max(inside[0] - 1, 0), min(inside[-1] + 1, len(grid) - 1)
+        return replace(axis, lo=float(grid[first]), hi=float(grid[last])) if last - first < 6 else axis
 
     def slice(self, along: Sequence[Axis], allowance: int) -> Slice:
         """A coarse grid, then finer ones: everywhere while that is cheap, and along the borders of the regions."""

@@ -23,9 +23,22 @@ _TOOLKIT = (
 SPELLINGS = {
     **{op: f"mp.{op}" for op in _MPMATH},
     **{op: op for op in _TOOLKIT},
-    "arctan": "mp.atan", "arcsinh": "mp.asinh", "prod": "mp.fprod", "sum": "total", "pow": "power",
-    "and": "both", "or": "either", "not": "negation", "all": "every", "any": "some", "guard": "provided",
-    "max": "maximum", "min": "minimum", "mul": "*", "neg": "-", "square": "**2",
+    "arctan": "mp.atan",
+    "arcsinh": "mp.asinh",
+    "prod": "mp.fprod",
+    "sum": "total",
+    "pow": "power",
+    "and": "both",
+    "or": "either",
+    "not": "negation",
+    "all": "every",
+    "any": "some",
+    "guard": "provided",
+    "max": "maximum",
+    "min": "minimum",
+    "mul": "*",
+    "neg": "-",
+    "square": "**2",
 }
 """How a script writes each primitive."""
 

@@ -37,6 +37,17 @@ function save(card) {
   link.click();
 }
 
+function pickOut({ target }) {
+  const name = target.closest(".node")?.dataset.for;
+  for (const arrow of target.closest(".part").querySelectorAll(".arrow")) {
+    arrow.classList.toggle("out", Boolean(name) && !arrow.dataset.ends.split(" ").includes(name));
+  }
+}
+
+for (const part of document.querySelectorAll(".part")) {
+  part.addEventListener("pointerover", pickOut);
+  part.addEventListener("focusin", pickOut);
+}
 form.addEventListener("input", filter);
 form.addEventListener("submit", (event) => event.preventDefault());
 window.addEventListener("pageshow", filter);
