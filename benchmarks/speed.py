@@ -65,11 +65,11 @@ def fixed_share(T, N, eta, alpha, loss):
     return regret <= bound
 
 
-def share_at(T, scale):
+def share_at(T, slip):
     @forall(eta=reals(gt=0, le=1), alpha=reals(gt=0, lt=1), loss=reals(ge=0, le=1, shape=(T, 16)))
     def claim(eta, alpha, loss):
         regret, bound = share_sides(eta, alpha, loss)
-        return regret <= bound / scale
+        return regret <= bound - slip * T
 
     return claim
 
@@ -111,7 +111,7 @@ def against_hypothesis():
 def growth():
     rows = []
     for T in (200, 2000):
-        claim, false = share_at(T, 1), share_at(T, 1000)
+        claim, false = share_at(T, 0), share_at(T, 100)
         statement = Reader(claim).read({})
         arena = Arena(statement, Effort(work=np.inf), RNG, Tally())
         z = Samplers(arena.space, RNG, patterns=False).one().clip(-3, 3)

@@ -62,13 +62,15 @@ class Judge:
         self._outputs = [h.node for h in statement.hypotheses] + [link.node for link in statement.links]
         self._outputs += [side.node for link in statement.links for side in link.sides or ()]
         self.program = ExactProgram(statement.nodes, self._outputs)
+        # A recurrence costs balls about a bit a round, and a run at too few bits takes as long as one at enough.
+        self._first_bits = 128 if len(statement.nodes) < 1000 else 512 if len(statement.nodes) < 4000 else 2048
 
     def rule(self, point: Point, *, ties_from: int = 0, most_bits: int = limits.PRECISION) -> Ruling:
         """Raise the precision until the point is decided. No tie is accepted below `ties_from` bits."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, 0, {})
-        bits, runs = 128, 0
+        bits, runs = min(self._first_bits, most_bits), 0
         while True:
             with balls.precision(bits):
                 values = self.program.at(point)
@@ -121,7 +123,7 @@ class Judge:
         return Ruling(self._outcome(values, rounded.ONE.__eq__, lambda x: x is not UNDEFINED and not x), bits, values)
 
     def second_opinion(self, point: Point, ruling: Ruling) -> Opinion:
-        bits = 2 * ruling.bits
+        bits = 256 if ruling.bits <= self._first_bits else 2 * ruling.bits
         while (estimate := self.estimate(point, bits)).outcome != ruling.outcome:
             if estimate.outcome == Outcome.UNDECIDED:
                 return Opinion("not confirmed with mpmath, which cannot compute numbers this large or this rough")

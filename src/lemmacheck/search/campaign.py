@@ -106,7 +106,8 @@ class Campaign:
         """Early where an adversary can seed the climbs. Otherwise batches find more, and go first."""
         seeds = any(v.has_adversary for front in self.fronts[:1] for v in front.arena.statement.variables)
         effort = self.effort
-        return effort.left < effort.allowance * (0.8 if seeds else 0.2) or effort.used > 1.0
+        overdue = effort.used > 1.0 and sum(front.runs for front in self.fronts) > 2
+        return overdue or effort.left < effort.allowance * (0.8 if seeds else 0.2)
 
     def _may_widen(self) -> bool:
         """First looks may take a third of the effort."""
@@ -127,16 +128,21 @@ class Campaign:
         count = arena.space.count if "exhaustion" in self.methods or not arena.space.dimension else np.inf
         if count <= 64 and self._exhaust(arena, count):
             return
-        # However large the claim, the default effort allows some tens of batches.
-        self.effort.grant(min(self.effort.used + 24 * arena.step_work + 4 * arena.judge_work, 8 * DEFAULT_WORK))
         self.fronts.append(front := Front(arena, self.methods))
         if self.methods != {"hypothesis"}:
             front.seeds += self.hints(arena.space)
             if "growing" in self.methods:
                 self._grow_into(front)
+            self._ensure(arena, 4)
             front.first_look(deep=len(self.fronts) == 1)
+            self._ensure(arena, 30)
         if count > 64 and self._exhaust(arena, count):
             self.fronts.pop()
+
+    def _ensure(self, arena: Arena, batches: int) -> None:
+        """However large the claim, the default effort allows it some batches."""
+        if len(self.fronts) <= 2:
+            self.effort.grant(self.effort.used + min(batches * arena.step_work, 4 * DEFAULT_WORK) + arena.judge_work)
 
     def _exhaust(self, arena: Arena, count: float) -> bool:
         work = count * arena.judge_work / 2

@@ -25,6 +25,8 @@ from lemmacheck.statement import Point, Statement, Variable
 Array = Any
 _PLAIN_TO_SEE = 0.02
 """A relative gap that needs no widening."""
+_LARGE = 500
+"""The number of entries beyond which only a few roundings are tried."""
 _ROUND = [Fraction(x) for x in ["0", "1", "-1", "2", "-2", "1/2", "-1/2", "3", "4", "1/4", "1/3", "10", "1/10"]]
 
 
@@ -111,17 +113,17 @@ class _Rounder:
             self.point, self._margin = point, self.arena.judge.margin(ruling) or 0.0
 
     def run(self) -> Point:
-        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 1.5))
+        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7))
         variables = [v for v in self.arena.statement.variables if v.size]
         with suppress(Spent):
-            for digits in (1, 2, 3, 5, 8):
+            for digits in (1, 2, 3, 5, 8) if self.arena.space.dimension <= _LARGE else ():
                 if self._accept(
                     {v.name: self._shaped(v, [_digits(x, digits) for x in flat(self.point[v.name])]) for v in variables}
                 ):
                     break
             for _ in range(3):
                 before = self.point
-                for v in variables:
+                for v in sorted(variables, key=lambda v: v.size <= _LARGE):
                     self._simplify(v)
                 if self.point is before:
                     break
@@ -140,11 +142,12 @@ class _Rounder:
                 )
 
     def _together(self, v: Variable, values: list[Any]) -> Iterator[list[Any]]:
-        mean = Fraction(sum(values), len(values))
-        yield from ([x] * len(values) for x in _shorter(mean, few=True)[:8])
-        for denominator in (1, 2, 3, 4, 5, 10, 20, 100, 1000):
+        large = v.size > _LARGE
+        if not large:
+            yield from ([x] * v.size for x in _shorter(Fraction(sum(values), v.size), few=True)[:8])
+        for denominator in (1, 10, 1000) if large else (1, 2, 3, 4, 5, 10, 20, 100, 1000):
             yield [Fraction(round(x * denominator), denominator) for x in values]
-        for digits in (1, 2, 3, 4, 6, 10):
+        for digits in (3, 8) if large else (1, 2, 3, 4, 6, 10):
             yield [_digits(x, digits) for x in values]
 
     def _shaped(self, v: Variable, values: list[Any], keep: int = -1) -> Any:
@@ -158,7 +161,10 @@ class _Rounder:
 
     def _accept(self, changes: Point) -> bool:
         point = self.arena.space.complete(self.point | changes)
-        if point is None or _length(list(point.values())) >= _length(list(self.point.values())):
+        if point is None:
+            return False
+        changed = [name for name in point if point[name] is not self.point[name]]
+        if _length([point[name] for name in changed]) >= _length([self.point[name] for name in changed]):
             return False
         self.effort.spend(self.arena.judge_work / 2)
         ruling = self.arena.judge.rule(point, most_bits=max(self._ruling.bits, 512))

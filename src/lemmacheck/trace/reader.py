@@ -16,13 +16,14 @@ from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.statement import Link, Statement, Variable
 from lemmacheck.trace.follow import exact_function, follow
-from lemmacheck.trace.recompile import evaluate
+from lemmacheck.trace.outside import declared
 from lemmacheck.trace.source import Source, definition, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, NeedsSize, Tracer, is_users, place
 from lemmacheck.trace.value import INT, Traced
 from lemmacheck.trace.variables import declare
 from lemmacheck.trace.vocabulary.notation import Chain, relation
 
+REMEDY = " Make this line run for all values of the variables."
 Sizes = dict[str, int]
 Watch = Callable[[int], None]
 """Told now and then how many steps a trace has taken; it may raise to end the trace."""
@@ -127,12 +128,11 @@ class Reader:
 
     def _domains(self) -> Iterator[tuple[str, Any, int]]:
         """The arguments of `forall`, evaluated again without rounding."""
-        (source, call), site = self.declaration, self.claim.site
-        assert site is not None
+        source, call = self.declaration
         names = []
         for keyword in call.keywords:
             self._line = keyword.value.lineno
-            value = evaluate(keyword.value, source, site.globals, site.locals)
+            value = declared(keyword, source, self.claim)
             for name, domain in ({keyword.arg: value} if keyword.arg else value).items():
                 names.append(name)
                 yield name, domain, self._line
@@ -202,7 +202,7 @@ def _explain(error: BaseException) -> str:
             f"The option {text.rpartition('argument ')[2]} is not read here. Leave it out, or write the step by hand."
         )
     elif not isinstance(error, ClaimError):
-        text = f"{type(error).__name__}: {text.rstrip('. ')}. Make this line run for all values of the variables."
+        text = f"{type(error).__name__}: {text.rstrip('. ')}.{REMEDY}"
     return " ".join([text, *getattr(error, "__notes__", [])]).strip()
 
 
