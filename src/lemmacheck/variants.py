@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
 from typing import Any
 
+from lemmacheck import text
 from lemmacheck.checking import Check, adversary
 from lemmacheck.effort import Effort, Spent
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.result import Evidence
 from lemmacheck.search.arena import Finding
 from lemmacheck.search.campaign import Campaign
 from lemmacheck.search.space import Space
 from lemmacheck.statement import Point, Statement
 from lemmacheck.trace.ladder import Ladder
-from lemmacheck.trace.reader import Question, Reader, Sizes, Watch
+from lemmacheck.trace.reader import REMEDY, Question, Reader, Sizes, Watch
 
 View = Callable[[Statement], Statement]
+_SLOWEST = 4
+"""Seconds for each unit of work, beyond which a share of a time is cut short."""
 
 
 def valid_budget(budget: Any) -> float | None:
@@ -32,32 +37,49 @@ def valid_seed(seed: Any) -> int:
     return int(seed) % 2**64
 
 
+def searched(evidence: Evidence) -> str:
+    """What a search covered, in a few words."""
+    sizes = text.sizes(evidence.sizes)
+    if len(sizes) > 60:
+        sizes = f"{len(evidence.sizes)} choices of sizes, up to {text.point(evidence.sizes[-1])}"
+    return f"{evidence.admissible:,} admissible point{'s' * (evidence.admissible != 1)}" + f"; {sizes}" * bool(sizes)
+
+
 class Share(Effort):
     """A fixed amount of work, so that a seed takes one path on any machine, which also ends when `whole` does."""
 
-    def __init__(self, whole: Effort, work: float) -> None:
+    def __init__(self, whole: Effort, work: float, most: float | None = None) -> None:
+        """A large claim is granted more work, up to `most`."""
         super().__init__(work=work)
-        self.whole = whole
+        self.whole, self.most = whole, whole.allowance / 8 if most is None else most
+        self.stinted = False
+        """It needed more than that."""
+        # Work only estimates time, and one search must not take the time of all the others.
+        self._clock = None if whole.deadline is None else Effort(_SLOWEST * self.most)
 
     def spend(self, work: float) -> None:
+        if self._clock and self._clock.left <= 0:
+            self.stinted = True
+            raise Spent
         super().spend(work)
         self.whole.spend(work)
 
     def grant(self, work: float) -> None:
-        super().grant(min(work, self.whole.allowance / 8))
+        self.stinted |= work > self.most
+        super().grant(min(work, self.most))
 
     def extra(self, work: float) -> Effort:
         return Share(self.whole, work)
 
 
 def first_statements(reader: Reader, effort: Effort, count: int = 8) -> list[Statement]:
-    """The claim at its most telling sizes, as far as the effort goes."""
+    """The claim at its most telling sizes; at fewer of them, if it is slow to read."""
     found: list[Statement] = []
-    try:
+    with suppress(Spent):
         for statement in islice(Ladder(reader, effort), count):
-            found += [statement]
-    except Spent:
-        pass
+            found.append(statement)
+            if effort.used > min(effort.allowance / 4, 0.3):
+                break
     return found
 
 
@@ -80,7 +102,9 @@ class Variant(Reader):
         except TooLarge:
             raise
         except ClaimError as error:
-            self.malformed = self.malformed or str(error)
+            self.malformed = self.malformed or str(error).replace(REMEDY, "")
+            return None
+        if isinstance(answer, Question) and answer.lo is not None and answer.hi is not None and answer.hi < answer.lo:
             return None
         # One false link is enough here, so the other links of a chain need no searches of their own.
         return replace(answer, is_chain=False, ends=None) if isinstance(answer, Statement) else answer

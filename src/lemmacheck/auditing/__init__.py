@@ -26,7 +26,7 @@ def audit(claim: Claim, budget: float | None = None, seed: int = 0) -> Audit:
     """
     start, seconds, seed, reader = time.perf_counter(), valid_budget(budget), valid_seed(seed), Reader(claim)
     whole = Effort(seconds)
-    statements = first_statements(reader, Effort(seconds and seconds / 3), 16)
+    statements = first_statements(reader, Effort(seconds and seconds / 2, work=2), 16)
     hypotheses, bounds = droppable(statements), inequalities(statements)
     # Every search gets the same effort, so that what the planted errors show holds of the others.
     each = whole.left / (2 + len(hypotheses) + (SEARCHES - 1) * len(bounds))

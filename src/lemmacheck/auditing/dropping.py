@@ -48,5 +48,7 @@ def row_without(claim: Claim, hypothesis: Hypothesis, effort: Effort, seed: int)
         where = "at some sizes " if result.verdict.holds else ""
         remark = f"{where}the claim cannot be read without it: {reader.malformed}"
     elif result.witness is None and result.evidence.skipped:
-        remark = f"larger sizes were skipped: {result.evidence.skipped[0][1]}"
+        remark = (
+            f"{'larger sizes were skipped' if result.verdict.holds else 'not tested'}: {result.evidence.skipped[0][1]}"
+        )
     return Row(hypothesis.text, hypothesis.line, result, remark)

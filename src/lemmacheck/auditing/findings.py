@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from lemmacheck import text
 from lemmacheck.result import Approach, Result, Verdict, Witness
+from lemmacheck.variants import searched
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,10 +79,11 @@ def _row(row: Row, width: int) -> list[str]:
         status = f"needed: {result.verdict} at {text.point(row.witness)}"
         details = [*filter(None, [result.reason]), *details]
     elif result.verdict.holds:
-        sizes = f"; {text.sizes(result.evidence.sizes)}" if result.evidence.sizes else ""
-        status = f"no counterexample without it ({result.evidence.admissible:,} admissible points{sizes})"
+        status = f"no counterexample without it ({searched(result.evidence)})"
+    elif row.remark:
+        status, details = row.remark, []
     else:
-        status, details = f"not tested: {row.remark or result.reason}", []
+        status = f"not tested: {result.reason}"
     return [f"{row.hypothesis:<{width}}   {status}", *(f"{'':<{width}}   {detail}" for detail in details)]
 
 

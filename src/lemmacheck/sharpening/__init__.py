@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from lemmacheck import text
 from lemmacheck.claim import Claim
 from lemmacheck.effort import Effort
 from lemmacheck.result import Result, Verdict, Witness
@@ -38,7 +37,7 @@ def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int 
         effort.allowance = seconds or _WORK
         return effort
 
-    axis = axis_of(claim, str(variable), Share(until(0.3), 0.3))
+    axis = axis_of(claim, str(variable), until(0.8))
     turns = Turns(claim, axis, until(0.8), seed)
     with np.errstate(all="ignore"):
         turns.run()
@@ -49,7 +48,6 @@ def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int 
     everywhere = None if found else next(iter(turns.holding.values()), None)
     if turns.failing and not turns.holding:
         everywhere = _certified(turns, next(iter(turns.failing.values())), Share(last, _SIMPLIFYING))
-    literal = axis.literal
     return Edge(
         claim.name,
         claim.file,
@@ -58,8 +56,10 @@ def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int 
         tuple(found),
         tuple(sorted([*turns.failing, *turns.holding])),
         everywhere,
-        literal and f"the {text.number(literal.value)} of line {literal.node.lineno}: {literal.marked()}",
-        None if found or everywhere else _obstacle(turns),
+        None
+        if axis.literal is None
+        else f"the number marked in line {axis.literal.node.lineno}: {axis.literal.marked()}",
+        None if found or everywhere else turns.obstacle or "the budget ended first",
         turns.finished,
         time.perf_counter() - start,
     )
@@ -85,7 +85,3 @@ def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:
         return result
     point = {**result.witness, **reader.fixed}
     return replace(result, witness=Witness({name: point[name] for name in claim.domains}))
-
-
-def _obstacle(turns: Turns) -> str:
-    return next(iter(turns.untested.values()), "no size is admissible" if turns.finished else "the budget ended first")

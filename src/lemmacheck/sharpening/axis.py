@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,8 +12,8 @@ from flint import fmpq
 
 from lemmacheck import limits, text
 from lemmacheck.claim import Claim
-from lemmacheck.effort import Effort
-from lemmacheck.errors import ClaimError
+from lemmacheck.effort import Effort, Spent
+from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.evaluate.exact import settled, to_float
 from lemmacheck.graph import ancestors, inputs
 from lemmacheck.points import read_number
@@ -58,7 +59,11 @@ def axis_of(claim: Claim, wanted: str, effort: Effort) -> Axis:
     chosen = None if wanted in claim.domains else _choose(reader, wanted)
     statements = first_statements(reader, effort)
     bare = replace(claim, examples=(), erratum=None)
-    return _along_literal(Reader(bare), chosen, statements) if chosen else _along_variable(bare, wanted, statements)
+    return (
+        _along_literal(Reader(bare), chosen, statements, effort)
+        if chosen
+        else _along_variable(bare, wanted, statements)
+    )
 
 
 def _choose(reader: Reader, wanted: str) -> list[Literal]:
@@ -71,8 +76,8 @@ def _choose(reader: Reader, wanted: str) -> list[Literal]:
     if not (equal := [literal for literal in written if literal.value == value]):
         numbers = ", ".join(dict.fromkeys(text.number(literal.value) for literal in written)) or "none"
         raise ClaimError(
-            f"{claim.name} has no {'variable' if value is None else 'number'} {number!r}. Name one of its scalar "
-            f"variables (it has {', '.join(claim.domains) or 'none'}), or a number that is written in it ({numbers})."
+            f"{claim.name} has no {'variable' if value is None else 'number'} {number!r}. Name a scalar among "
+            f"its variables ({', '.join(claim.domains) or 'none'}), or a number that is written in it ({numbers})."
         )
     places = {str(k): literal for k, literal in enumerate(equal, 1)}
     picks = which.split(",") if which or len(equal) > 1 else ["1"]
@@ -131,7 +136,7 @@ def _spread(lo: Bound, hi: Bound, *, whole: bool) -> list[Fraction]:
     return [x for x in dict.fromkeys(values) if (lo is None or lo <= x) and (hi is None or x <= hi)]
 
 
-def _along_literal(original: Reader, chosen: list[Literal], statements: list[Statement]) -> Axis:
+def _along_literal(original: Reader, chosen: list[Literal], statements: list[Statement], effort: Effort) -> Axis:
     substitution, start = Substitution(original, chosen), chosen[0].value
 
     def read_at(value: int | Fraction) -> Variant:
@@ -141,8 +146,10 @@ def _along_literal(original: Reader, chosen: list[Literal], statements: list[Sta
 
     # A shape, an index or a loop count cannot be read with a fraction in its place.
     between = read_at(start + Fraction(1, 64))
-    for statement in statements[:2]:
-        between.read(statement.sizes)
+    between.clock = effort
+    with suppress(Spent, TooLarge):
+        for statement in statements[:3]:
+            between.read(statement.sizes)
     whole = start.denominator == 1 and bool(between.malformed or any(x.bounds_integers for x in chosen))
     wider = tuple(_spread(None, None, whole=whole))
     if not whole:

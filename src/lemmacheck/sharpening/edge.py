@@ -7,6 +7,7 @@ from typing import Literal
 
 from lemmacheck import text
 from lemmacheck.result import Result, Verdict, Witness
+from lemmacheck.variants import searched
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,8 @@ def _turn(variable: str, turn: Turn) -> list[str]:
 
 
 def _evidence(result: Result) -> str:
-    sizes = f"; {text.sizes(result.evidence.sizes)}" if result.evidence.sizes else ""
-    sizes += "" if result.evidence.all_sizes or not sizes else "; other sizes were not tried"
-    return f"evidence, not a proof: {result.evidence.admissible:,} admissible points{sizes}"
+    others = "" if result.evidence.all_sizes or not result.evidence.sizes else "; other sizes were not tried"
+    return f"evidence, not a proof: {searched(result.evidence)}{others}"
 
 
 def _no_turn(edge: Edge, result: Result) -> list[str]:

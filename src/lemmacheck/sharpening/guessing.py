@@ -31,22 +31,28 @@ def closed_form(refuted_at: Fraction, survives_at: Fraction, effort: Effort) -> 
             break
         found = context.identify(abs(x), constants, tol=1e-7, maxcoeff=_LARGEST_COEFFICIENT, full=True)
         for formula in sorted(found, key=len):
-            if abs(eval(formula, names) - abs(x)) < 3e-9 * abs(x):
-                tidy = _tidied(formula)
+            tidy = _tidied(formula)
+            if _simple(tidy) and abs(eval(tidy, names) - abs(x)) < 3e-9 * abs(x):
                 return tidy if x > 0 else f"-({tidy})" if " " in re.sub(r"\(.*\)", "", tidy) else f"-{tidy}"
     return None
 
 
+def _simple(formula: str) -> bool:
+    """Few enough formulas are as short as this one for a chance fit to be rare."""
+    return math.prod(int(n) + 1 for n in re.findall(r"\d+", formula)) <= 1000
+
+
 def _tidied(formula: str) -> str:
     formula = re.sub(r"(?<![\d.*/])1\*(?!\*)", "", _QUADRATIC.sub(_lowest_terms, formula))
+    formula = re.sub(r"(\w+(?:\(\d\))?)\*\*\(1/2\)", r"sqrt(\1)", formula)
     formula = re.sub(r" ([*/]+) ", r"\1", ast.unparse(ast.parse(formula))).replace("+ -", "- ")
-    return re.sub(r"^-([\d/]+) \+ ([^ ]+)$", r"\2 - \1", formula)
+    return re.sub(r"(^|\()-([\d/]+) \+ ([\w*/]+)(?=$|\))", r"\1\3 - \2", formula).replace("exp(1)", "e")
 
 
 def _lowest_terms(match: re.Match[str]) -> str:
     """mpmath writes the root of a quadratic as the formula gives it, as in (2 + sqrt(8))/4."""
     whole, sign, square, below = int(match[1]), match[2], int(match[3]), int(match[4])
-    factor = max(k for k in range(1, math.isqrt(square) + 1) if square % (k * k) == 0)
+    factor = max((k for k in range(1, math.isqrt(square) + 1) if square % (k * k) == 0), default=1)
     common = math.gcd(whole, factor, below)
     root = f"{factor // common}*sqrt({square // factor**2})"
     top = f"{whole // common}{sign}{root}" if whole else f"{sign.strip('+')}{root}"

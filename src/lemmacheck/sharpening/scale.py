@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 DIGITS = 10
-_DECADE = 9 * 10 ** (DIGITS - 1)
+_DECADE: int = 9 * 10 ** (DIGITS - 1)
 _LEAST, _MOST = -20, 40
 WIDTH = Fraction(2, 10**7)
 """The relative distance across a turn. Witnesses go much closer to it, which keeps the other side clear of it."""

@@ -29,11 +29,15 @@ class Turns:
         self.claim, self.axis, self.effort, self.seed = replace(claim, examples=()), axis, effort, seed
         self.failing: dict[Fraction, Hit] = {}
         self.holding: dict[Fraction, Result] = {}
-        self.untested: dict[Fraction, str] = {}
-        """Values at which no point was admissible or could be decided, with the obstacle."""
+        self.untested: set[Fraction] = set()
+        """Values at which no point was admissible, or none could be decided."""
+        self.obstacle: str | None = None
         self.at_the_horizon: set[Fraction] = set()
         self.finished = False
-        self._quick, self._thorough = min(effort.allowance / 150, 0.2), effort.allowance / 20
+        self._quick = min(max(effort.allowance / 150, 0.015), 0.2)
+        self._thorough = max(effort.allowance / 20, self._quick)
+        self._most = 2 * self._quick
+        """What a quick look may be granted. It grows if the claim is too large to be tested with that."""
         self._settled: set[Pair] = set()
         self._swept: set[tuple[Bound, Bound]] = set()
         self._pusher = Pusher(axis, effort, seed, self._keep)
@@ -94,16 +98,21 @@ class Turns:
         """Search the claim at one value, at all its sizes."""
         reader = self.axis.reader(value)
         reader.clock = self.effort
-        share = Share(self.effort, self._thorough if thorough else self._quick)
+        share = Share(self.effort, self._thorough if thorough else self._quick, self._most + self._thorough * thorough)
         trial = Trial(reader, share, self.seed, METHODS if thorough else METHODS - {"hypothesis"}, simplifies=False)
         trial.hints = near.hints if near else trial.hints
         if found := self._hit(value, result := trial.run()):
             return found
         self.effort.spend(0)  # a search that was cut short is no evidence
+        starved = (share.stinted or result.evidence.admissible) and not result.evidence.undecided
+        if result.verdict == Verdict.INCONCLUSIVE and starved and self._most < self.effort.allowance:
+            self._quick, self._most = 2 * self._quick, 4 * self._most
+            return self._look(near, value, thorough=thorough, noting=noting)
         if noting and result.verdict.holds:
             self.holding[value] = replace(result, file=self.claim.file)
         elif noting:
-            self.untested[value] = reader.malformed or result.reason or ""
+            self.untested.add(value)
+            self.obstacle = self.obstacle or reader.malformed or result.reason
         return None
 
     def _hit(self, value: Fraction, result: Result) -> Hit | None:
@@ -160,4 +169,5 @@ class Turns:
                 if result.witness and self._hit(Fraction(result.witness[self.axis.name]), result):
                     return True
                 self.effort.spend(0)
+                self.obstacle = result.reason or self.obstacle
         return False

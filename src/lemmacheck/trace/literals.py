@@ -86,7 +86,7 @@ class Substitution:
             self.name += "_"
 
         edited = Source(site.filename, self._edited(site, [x for x in chosen if not x.in_body]))
-        calls = [[part for part in text.nodes_at(call.lineno) if _calls_like(part, call)] for text in (site, edited)]
+        calls = [_calls_like(call, text) for text in (site, edited)]
         self.declaration = edited, calls[1][calls[0].index(call)]
         """The call of `forall`, for a reader of what `claim` gives."""
         self._code = _twin(function.__code__, source, self._edited(source, [x for x in chosen if x.in_body]))
@@ -109,8 +109,9 @@ class Substitution:
         return replace(self._claim, function=twin, site=replace(site, locals=site.locals | {self.name: value}))
 
 
-def _calls_like(node: Any, call: ast.Call) -> bool:
-    return isinstance(node, ast.Call) and ast.dump(node.func) == ast.dump(call.func)
+def _calls_like(call: ast.Call, source: Source) -> list[ast.Call]:
+    calls = (node for node in source.nodes_at(call.lineno) if isinstance(node, ast.Call))
+    return [node for node in calls if ast.dump(node.func) == ast.dump(call.func)]
 
 
 def _twin(code: CodeType, source: Source, text: str) -> CodeType:
