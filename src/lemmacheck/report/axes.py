@@ -13,7 +13,7 @@ from lemmacheck.points import read_number
 from lemmacheck.statement import Point, Statement, Variable
 
 _LARGEST = 1e150
-_WHOLE_REACH = 16
+_WHOLE_REACH, _MANY = 16, 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Axis:
     direction: int = 1
 
     @property
+    def discrete(self) -> bool:
+        """Whether its samples are so few integers that each is drawn."""
+        return self.kind == "integers" and self.origin is None
+
+    @property
     def label(self) -> str:
         name = self.name + (str(list(self.index)) if self.index else "")
         if self.origin is not None and self.direction < 0:
@@ -46,7 +51,7 @@ class Axis:
 
     def grid(self, levels: int) -> Any:
         """Eight stretches, each halved `levels` times, with the centre as the end of one. Integers are not halved."""
-        if self.kind == "integers":
+        if self.discrete:
             step = max(1, (self.hi - self.lo) // (2 * _WHOLE_REACH))
             return np.unique(np.clip(self.centre + step * np.arange(-64, 65), self.lo, self.hi))
         ends = np.linspace(self.lo, self.hi, 9)
@@ -62,7 +67,8 @@ class Axis:
             whole, part = divmod(coordinate, 1)
             value = self.origin + self.direction * Fraction(f"{10**part:.12g}") * Fraction(10) ** int(whole)
         else:
-            value = round(coordinate) if self.kind == "integers" else read_number(coordinate)
+            value = read_number(coordinate)
+        value = round(value) if self.kind == "integers" else value
         array = np.array(point[self.name], dtype=object)
         if self.kind == "simplex":
             row, rest = array[self.index[:-1]], 1 - array[self.index]
@@ -102,8 +108,10 @@ def _axis(name: str, index: tuple[int, ...], kind: str, value: Any, lo: float, h
     if not lo < hi:
         return None
     if kind == "integers":
-        if abs(value) > 2**50:
-            return None
+        if abs(value) > _MANY:
+            way, decades = 1 if value > 0 else -1, math.log10(abs(value))
+            least = math.log10(max(1, lo if way > 0 else -hi))
+            return Axis(name, index, kind, least, decades, decades, Fraction(0), way) if decades > least + 1 else None
         reach = max(_WHOLE_REACH, abs(value) // 2)
         return Axis(name, index, kind, max(lo, value - reach), float(value), min(hi, value + reach))
 

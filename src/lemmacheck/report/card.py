@@ -114,8 +114,7 @@ def _exhibits(name: str, claim: Claim, result: Result) -> dict[str, Any]:
             listed = highlighted(found.code) if len(found.code) < _LONGEST_HIGHLIGHTED else found.code
             exhibits |= {"script": found, "listing": listed}
         if statement and figures.can_draw():
-            where = "the witness" if fails else "the tightest point"
-            exhibits["pictures"], stray = figures.figures(reader, statement, point, where, anchor(claim.key))
+            exhibits["pictures"], stray = figures.figures(reader, statement, point, anchor(claim.key), fails=fails)
             exhibits["stray"] = stray and not fails and text.example(stray)
     except Exception as error:  # an illustration must not cost the reader a whole run's verdicts
         exhibits["trouble"] = f"{type(error).__name__}: {error}"

@@ -31,11 +31,11 @@ def can_draw() -> bool:
 
 
 def figures(
-    reader: Reader, statement: Statement, point: Point, where: str, salt: str
+    reader: Reader, statement: Statement, point: Point, salt: str, *, fails: bool
 ) -> tuple[list[Picture], Point | None]:
-    """The pictures through `point`, which `where` names; and a point in them at which the claim fails."""
+    """The pictures through a witness or a tightest point; and a point in them at which the claim fails."""
     pictures = import_module("lemmacheck.report.pictures")
-    pieces = slices(reader, statement, point)
+    pieces, where = slices(reader, statement, point, fails=fails), "the witness" if fails else "the tightest point"
     found = [
         Picture(pictures.margin(piece, f"{salt} margin {k}"), _caption(piece, where), _legend(piece))
         for k, piece in enumerate(pieces)
@@ -52,7 +52,7 @@ def _caption(piece: Slice, where: str) -> str:
 
 def _legend(piece: Slice) -> tuple[tuple[str, str], ...]:
     states = piece.states
-    if piece.axes[0].kind == "integers":  # their picture ends with the admissible ones
+    if piece.axes[0].discrete:  # their picture ends with the admissible ones
         states = states[slice(*np.flatnonzero(states != State.OUTSIDE)[[0, -1]] + [0, 1])]
     return tuple((state.name.lower(), words) for state, words in _LEGEND.items() if state in states)
 

@@ -71,7 +71,7 @@ def _power(exponent: float, _: Any) -> str:
 def _scale(ruler: Any, axis: Axis) -> None:
     ruler.set_label_text(axis.label)
     decades = axis.origin is not None
-    ruler.set_major_locator(MaxNLocator(5, steps=_STEPS, integer=decades or axis.kind == "integers"))
+    ruler.set_major_locator(MaxNLocator(5, steps=_STEPS, integer=decades or axis.discrete))
     if decades:
         ruler.set_major_formatter(FuncFormatter(_power))
 
@@ -89,7 +89,7 @@ def margin(piece: Slice, salt: str) -> Markup:
 
 def _line(plot: Any, piece: Slice) -> None:
     (axis,), (x,), states, y = piece.axes, piece.grids, piece.states, piece.margins
-    whole = axis.kind == "integers"
+    whole = axis.discrete
     edges = np.concatenate([[x[0] - whole / 2], (x[1:] + x[:-1]) / 2, [x[-1] + whole / 2]])
     starts = np.flatnonzero(np.diff(states, prepend=-1, append=-1))
     for start, end in pairwise(starts):

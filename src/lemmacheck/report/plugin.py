@@ -14,8 +14,10 @@ from lemmacheck.report.card import Card, bare, card
 
 def pytest_configure(config: pytest.Config) -> None:
     path = config.invocation_params.dir / config.getoption("lemmacheck_report")
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise pytest.UsageError(f"--lemmacheck-report: {path} cannot be written. Name a file in a folder that exists.")
+    if path.is_dir() or path.suffix == ".py" or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise pytest.UsageError(
+            f"--lemmacheck-report: {path} is no place for a page. Name a file FILE.html in a folder that exists."
+        )
     if not hasattr(config, "workerinput") and not config.getoption("collectonly"):
         config.pluginmanager.register(_Writer(path))
 

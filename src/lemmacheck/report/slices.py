@@ -54,11 +54,13 @@ class Slice:
     """A sample at which the claim fails."""
 
 
-def slices(reader: Reader, statement: Statement, point: Point) -> list[Slice]:
+def slices(reader: Reader, statement: Statement, point: Point, *, fails: bool) -> list[Slice]:
     """A line along which the margin changes and, through a witness, a plane; either only if there is one."""
-    sampler = _Sampler(reader, statement, point)
-    fails = sampler.centre.state != State.HOLDS
-    if sampler.work * _FEWEST_SAMPLES > _WORK[fails]:
+    judge = Judge(statement)
+    if judge.program.work * _FEWEST_SAMPLES > _WORK[fails]:
+        return []
+    sampler = _Sampler(reader, judge, point)
+    if sampler.centre.state == State.OUTSIDE:
         return []
     chosen: list[Axis] = []
     for axis in islice(axes(statement, point), _AXES_TRIED):
@@ -72,14 +74,14 @@ def slices(reader: Reader, statement: Statement, point: Point) -> list[Slice]:
     # The better line through a witness is one that also shows where the claim holds.
     line = next((a for a in chosen if any(sampler.at([a], [x]).state == State.HOLDS for x in a.grid(0))), chosen[0])
     found = [sampler.slice([line], _WORK[fails])]
-    if len(chosen) == 2 and all(axis.kind != "integers" for axis in chosen) and 81 * sampler.price < 3 * _WORK[True]:
+    if len(chosen) == 2 and all(not axis.discrete for axis in chosen) and 81 * sampler.price < 3 * _WORK[True]:
         found.append(sampler.slice(chosen, _WORK[True]))
     return found
 
 
 class _Sampler:
-    def __init__(self, reader: Reader, statement: Statement, point: Point) -> None:
-        self.reader, self.judge, self.point = reader, Judge(statement), point
+    def __init__(self, reader: Reader, judge: Judge, point: Point) -> None:
+        self.reader, self.judge, self.point = reader, judge, point
         self.work = 0
         self.counterexample: Point | None = None
         self._known: dict[Any, Sample] = {}
@@ -131,7 +133,7 @@ class _Sampler:
 
     def focused(self, axis: Axis) -> Axis:
         """The axis, magnified if the failure around its centre would be too narrow to see."""
-        for factor in (1, 4, 16, 64, 256, 2e3, 2e4, 2e5, 2e6) if axis.kind != "integers" else ():
+        for factor in (1, 4, 16, 64, 256, 2e3, 2e4, 2e5, 2e6) if not axis.discrete else ():
             near = axis.zoomed(24 * factor)
             if any(self.at([axis], [x]).state == self.centre.state for x in {near.lo, near.hi} - {axis.centre}):
                 return axis.zoomed(factor)
@@ -139,7 +141,7 @@ class _Sampler:
 
     def trimmed(self, axis: Axis) -> Axis:
         """The axis, without most of what is not admissible at its two ends."""
-        if axis.kind == "integers":
+        if axis.discrete:
             return axis
         grid = axis.grid(0)
         inside = [k for k, x in enumerate(grid) if self.at([axis], [x]).state != State.OUTSIDE]
@@ -148,7 +150,7 @@ class _Sampler:
 
     def slice(self, along: Sequence[Axis], allowance: int) -> Slice:
         """A coarse grid, then finer ones: everywhere while that is cheap, and along the borders of the regions."""
-        whole, limit = along[0].kind == "integers", self.work + allowance
+        whole, limit = along[0].discrete, self.work + allowance
         levels = 0 if whole else 6 if len(along) == 1 else 3
         grids = tuple(axis.grid(levels) for axis in along)
         states = np.full([len(grid) for grid in grids], State.OUTSIDE)

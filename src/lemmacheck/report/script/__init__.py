@@ -24,6 +24,7 @@ from lemmacheck.report.script.formulas import Writer, literal
 from lemmacheck.statement import Link, Point, Statement
 
 _WIDTH = 110
+_VAST = 1 << 100_000
 _OWN_NAMES = ("left", "right", "tmp", *loops.NAMES)
 
 
@@ -38,8 +39,7 @@ def script(title: str, file: str, statement: Statement, point: Point) -> Script 
     """The plainest script that agrees with the judge; None if mpmath cannot follow the judge at this point."""
     judge = Judge(statement)
     ruling = explain.readable(judge, point, judge.rule(point))
-    # A script has no guard against a number that would exhaust the memory, and the estimate has.
-    if not ruling.outcome.fails or judge.estimate(point, 2 * ruling.bits).outcome == Outcome.UNDECIDED:
+    if not ruling.outcome.fails or not _moderate(ruling):
         return None
     draft = _Draft(f"{title} ({os.path.basename(file)})", statement, point, ruling)
     for growth in (1, 4, 16):
@@ -50,6 +50,12 @@ def script(title: str, file: str, statement: Statement, point: Point) -> Script 
         if any(node.op == "integral" for node in statement.nodes):
             break  # quadrature would take minutes
     return None
+
+
+def _moderate(ruling: Ruling) -> bool:
+    """Whether mpmath can be given these numbers: the exponential of a vast one would exhaust the memory."""
+    numbers = (x for value in ruling.values.values() for x in entries(value) if x is not balls.UNDEFINED)
+    return all(abs(x) < _VAST for x in numbers)
 
 
 class _Draft:

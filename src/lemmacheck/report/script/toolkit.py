@@ -294,14 +294,21 @@ def root(f: Any, lo: Any, hi: Any, *given: Any) -> Any:
     return mp.nan if y and lacking(high) else x
 
 
-def integral(f: Any, lo: Any, hi: Any, *given: Any, halvings: int = 20) -> Any:
-    """By quadrature. The interval is halved where that does not converge, as at a corner."""
+def integral(f: Any, lo: Any, hi: Any, *given: Any) -> Any:
+    """By quadrature. The piece with the largest error, as at a corner, is halved up to 30 times."""
+
+    def piece(a: Any, b: Any) -> Any:
+        y, error = mp.quad(lambda x: f(x, *given), [a, b], error=True, maxdegree=5 + mp.dps // 100)
+        return error, y, a, b
+
     if lacking(lo, hi, f((lo + hi) / 2, *given)) and lo != hi:
         return mp.nan
-    y, error = mp.quad(lambda x: f(x, *given), [lo, hi], error=True, maxdegree=5 + mp.dps // 100)
-    if lacking(y) or not halvings or error <= abs(y) * 1e-25:
-        return y
-    return sum(integral(f, *ends, *given, halvings=halvings - 1) for ends in [(lo, (lo + hi) / 2), ((lo + hi) / 2, hi)])
+    pieces = [piece(lo, hi)]
+    while len(pieces) <= 30 and max(pieces)[0] > 1e-25 * sum(abs(y) for _, y, _, _ in pieces):
+        pieces.sort()
+        _, _, a, b = pieces.pop()
+        pieces += [piece(a, (a + b) / 2), piece((a + b) / 2, b)]
+    return sum(y for _, y, _, _ in pieces)
 
 
 def require(hypothesis: str, *truths: Any) -> None:
