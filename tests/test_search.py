@@ -159,3 +159,49 @@ def test_a_seed_gives_the_same_result_and_no_file(tmp_path, monkeypatch):
     assert check(false, seed=7) == check(false, seed=7)
     assert check(true).evidence.hypothesis_examples > 0
     assert os.listdir() == []
+
+
+def sphere(x):
+    assume(np.abs(x) > 0.1)
+    return x @ x < 6.25
+
+
+def unit_vectors(x, y):
+    assume((np.linalg.norm(x) == 1) & (y @ y == 1))
+    return (x @ y) * x[0] * x[1] <= 0.49
+
+
+def awkward_claims():
+    return {
+        "a bound beyond floats": forall(x=reals(ge=10**400))(lambda x: x <= 10**401),
+        "a range below floats": forall(x=reals(gt=0, le=1e-400))(lambda x: x <= 1e-401),
+        "a sliver": forall(x=reals(ge=1, le=1 + 1e-30))(lambda x: (x - 1) * (1 + 1e-30 - x) <= 0),
+        "integers beyond floats": forall(n=integers(ge=10**400, le=10**400 + 5))(lambda n: n != 10**400 + 3),
+        "thousands of bits": forall(x=reals(gt=0))(lambda x: x + np.exp(-5000) <= x),
+        "one rational point": forall(x=reals(), y=reals())(lambda x, y: (x - 0.37) ** 2 + (y - 0.123) ** 2 > 0),
+        "the boundary of a ball": forall(x=ball(3, 2.5))(sphere),
+        "quadratic equations": forall(x=reals(shape=(3,)), y=reals(ge=-1, le=1, shape=(3,)))(unit_vectors),
+        "an empty range of sizes": forall(n=integers(ge=1, le=3), m=lambda n: integers(ge=2, le=n))(
+            lambda n, m: np.ones((n, m)).size < 9
+        ),
+        "no variables": forall()(lambda: np.pi**np.e > np.e**np.pi),
+    }
+
+
+@pytest.mark.parametrize("name", awkward_claims())
+def test_an_awkward_claim_is_refuted(name):
+    assert check(awkward_claims()[name]).verdict == "refuted"
+
+
+def test_a_pole_inside_the_domain_is_found():
+    result = check(forall(x=reals(ge=0, le=1))(lambda x: np.abs(1 / (17 * x - 5)) >= 0))
+    assert (result.verdict, result.witness) == ("undefined", {"x": Fraction(5, 17)})
+
+
+def test_an_equation_that_cannot_be_solved_is_owned_up_to():
+    @forall(x=reals(), y=reals())
+    def claim(x, y):
+        assume(np.exp(x) + np.exp(y) == 2)
+        return x + y <= 0
+
+    assert "could not be solved" in str(check(claim))

@@ -174,6 +174,9 @@ class Check:
         if tally.doubts:
             note = f"At {tally.doubts} points floats saw a violation that the judge could neither certify nor rule out."
             result = replace(result, notes=(note,))
+        if any(front.arena.space.completion.unsolved for front in campaign.fronts):
+            note = "An equality hypothesis could not be solved, so only special points met it. Substitute it by hand."
+            result = replace(result, notes=(*result.notes, note))
         if closest := campaign.closest():
             judge, point, ruling = closest
             statement, ruling = judge.statement, explain.readable(judge, point, ruling)
@@ -284,6 +287,8 @@ def _obstacle(campaign: Campaign) -> str:
     if tally.unmet:
         commonest = max(tally.unmet, key=tally.unmet.__getitem__)
         return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
+    if tally.unplaced:
+        return "no exact point could be made: a bound has no value, or is too large to compute"
     if tally.admissible and not tally.inadmissible:
         return "the budget ended before the judge had seen a point"
     return "no admissible point was found"

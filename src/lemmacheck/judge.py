@@ -62,11 +62,12 @@ class Judge:
         self._outputs = [h.node for h in statement.hypotheses] + [link.node for link in statement.links]
         self._outputs += [side.node for link in statement.links for side in link.sides or ()]
         self.program = ExactProgram(statement.nodes, self._outputs)
+        self._tie_bits = limits.PRECISION if self.program.work < 2000 else 2048
         # A recurrence costs balls about a bit a round, and a run at too few bits takes as long as one at enough.
         self._first_bits = 128 if len(statement.nodes) < 1000 else 512 if len(statement.nodes) < 4000 else 2048
 
-    def rule(self, point: Point, *, ties_from: int = 0, most_bits: int = limits.PRECISION) -> Ruling:
-        """Raise the precision until the point is decided. No tie is accepted below `ties_from` bits."""
+    def rule(self, point: Point, *, hasty: bool = False, most_bits: int = limits.PRECISION) -> Ruling:
+        """Raise the precision until the point is decided. A `hasty` ruling settles for a tie much sooner."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, 0, {})
@@ -78,7 +79,7 @@ class Judge:
             if outcome != Outcome.UNDECIDED:
                 return Ruling(outcome, bits, values, runs)
             # A term of the third order in the smallest number about must still be visible.
-            if bits >= min(most_bits, max(512, ties_from, 3 * self._extent(point) + 256)):
+            if bits >= min(most_bits, max(512 if hasty else self._tie_bits, 3 * self._extent(point) + 256)):
                 with balls.precision(bits, ties=True):
                     close = self.program.at(point)
                 lenient, runs = self._outcome(close, is_true, is_false), runs + 1

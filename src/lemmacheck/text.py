@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 from lemmacheck.points import flat, write
@@ -41,7 +40,7 @@ def _approximate(x: Any) -> str:
     text = number(x)
     if len(text) <= 8:
         return text
-    if isinstance(x, Fraction) and round(x) and abs(x - round(x)) < 1e-5:
+    if 0 < abs(round(x)) < 1e5 and 0 < abs(x - round(x)) < 1e-5:
         return f"{round(x)} {'+' if x > round(x) else '-'} {_approximate(abs(x - round(x)))}"
     return f"{float(x):.5g}" if 1e-307 < abs(x) < 1e307 else "tiny" if abs(x) < 1 else "huge"
 

@@ -9,6 +9,7 @@ import numpy as np
 from lemmacheck import limits
 from lemmacheck.effort import Effort
 from lemmacheck.judge import Judge, Outcome, Ruling
+from lemmacheck.search.charts import EDGE
 from lemmacheck.search.objective import Objective
 from lemmacheck.search.space import Space
 from lemmacheck.statement import Point, Statement
@@ -20,6 +21,7 @@ INFEASIBLE = 2.0
 """Scores from here up are of points that break a hypothesis, by how much."""
 _ROUNDING = 4e-16
 _SMALL = 1e-5
+_TIE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Tally:
     ties: int = 0
     undecided: int = 0
     inadmissible: int = 0
+    unplaced: int = 0
+    """Coordinates that gave no exact point."""
     hypothesis_examples: int = 0
     doubts: int = 0
     """Points that floats found plainly violated, and that the judge could not decide."""
@@ -186,12 +190,12 @@ class Arena:
             return
         # Whatever is aimed at, any goal that is not plainly positive is worth a look.
         least = batch.goals.min(axis=0)
-        unsure = ~(least > (score - batch.margin if aim.rows is None else 1e-13))
+        unsure = ~(least > (score - batch.margin if aim.rows is None else _TIE))
         if score[best := int(score.argmin())] < 0:
             hits = np.flatnonzero(score < 0)
             self._try_hits(batch, hits[np.argsort(np.abs(batch.z[:, hits]).clip(3, 40).sum(axis=0))], aim)
-        elif aim.floor == RELATIVE and score[best] < min(self.lowest, INFEASIBLE):
-            self.lowest, self.records = float(score[best]), [*self.records[-2:], batch.z[:, best].copy()]
+        elif aim.floor == RELATIVE and score[best] < INFEASIBLE:
+            self._note_closest(batch, best)
         if len(murky := np.flatnonzero(unsure if admissible is None else unsure & admissible)):
             if aim.rows is not None and self._may_be_wrong() and np.fmin.reduce(least[murky]) < -1e-9:
                 before = self.spent
@@ -201,6 +205,16 @@ class Arena:
                 self._try(batch.z[:, self.rng.choice(below)], aim)
             for k in murky[self.rng.integers(len(murky), size=2)]:
                 self._keep_murky(batch.z[:, k].copy())
+
+    def _note_closest(self, batch: Batch, best: int) -> None:
+        """Of the points at which the sides agree as far as floats can tell, the least extreme says the most."""
+        score = batch.score[best]
+        if score < _TIE:
+            tied = np.flatnonzero(batch.score < _TIE)
+            far = (np.abs(batch.z[:, tied]) % EDGE).clip(1).mean(axis=0)
+            best, score = tied[far.argmin()], _TIE * far.min() / EDGE
+        if score < self.lowest:
+            self.lowest, self.records = float(score), [*self.records[-2:], batch.z[:, best].copy()]
 
     def _keep_murky(self, z: Array) -> None:
         if len(self.murky) < 256:
@@ -233,21 +247,30 @@ class Arena:
             self._seen.add(key)
         self.charge(self.judge_work / 2)
         point = self.space.point(z)
-        return None if point is None else self.submit(point, method, deep=deep)
+        if point is None:
+            self.tally.unplaced += 1
+            return None
+        return self.submit(point, method, deep=deep)
+
+    def submit_near(self, z: Array, method: str) -> None:
+        """Put the simplest point close by before the judge: a tie or a pole is often at one."""
+        self.charge(self.judge_work)
+        if (point := self.space.point(z, snap=True)) is not None:
+            self.submit(point, method)
 
     def submit(self, point: Point, method: str, *, deep: bool = False) -> Ruling:
         """Put a point before the judge. A witness ends the search."""
         self.charge(self.judge_work / 2)
-        affordable = 2048 if self.judge_work > 0.003 or not deep else limits.PRECISION
-        most = max(affordable, 8192 if self.judge_work > 0.003 and not self.tally.held else 0)
-        ruling = self.judge.rule(point, ties_from=affordable if deep else 0, most_bits=most)
+        ruling = self.judge.rule(
+            point, hasty=not deep, most_bits=limits.PRECISION if deep or not self.tally.held else 2048
+        )
         extra = self.judge_work * ((ruling.runs - 1) / 2 + (ruling.bits / 2048) ** 1.5)
         self.effort.used += extra
         self.spent += extra
         tally, outcome = self.tally, ruling.outcome
         tally.points += 1
         if outcome.fails:
-            raise Found(Finding(self.statement, point, outcome, method))
+            raise Found(Finding(self.judge.statement, point, outcome, method))
         if outcome.holds:
             self.held = self.held or point
             tally.admissible += 1

@@ -20,7 +20,7 @@ METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "growing
 
 _LADDER = 8
 """The sizes that get a first look before any gets a second."""
-_MOST_FRONTS = 64
+_MOST_FRONTS = 12
 _EXHAUSTING = 4 * DEFAULT_WORK
 """The default effort grows to this if it may finish a finite domain."""
 
@@ -39,13 +39,15 @@ class Campaign:
         self.hints: Callable[[Space], list[Any]] = lambda space: []
         """Coordinates to try first at each size."""
         self.fronts: list[Front] = []
-        """The sizes that have not been exhausted."""
+        """The sizes still under attack: the two ends, and those that came closest."""
         self.covered: list[dict[str, int]] = []
         self.vacuous = 0
         self.all_proved = True
         self.exhausted = False
         """Every statement was taken up, and every point of each was put before the judge."""
         self._statements, self._more = iter(statements), True
+        self._looking = 0.0
+        """The work that has gone into new sizes."""
         self._hypothesis_due = "hypothesis" in methods
         self._finished: Arena | None = None
 
@@ -69,14 +71,14 @@ class Campaign:
         near = ((arena, z) for arena in arenas for z in arena.records[:-3:-1])
         for arena, z in near:
             point = arena.space.point(z)
-            if point is not None and (ruling := arena.judge.rule(point, most_bits=2048)).outcome.holds:
+            if point is not None and (ruling := arena.judge.rule(point, hasty=True, most_bits=2048)).outcome.holds:
                 seen.append((arena.judge, point, ruling))
             if (work := work + arena.judge_work + 1e-3) > 0.005:
                 break
         if not seen:
             held = (arena for arena in (*arenas, self._finished) if arena and arena.held is not None)
-            return next(((a.judge, a.held, a.judge.rule(a.held)) for a in held if a.held is not None), None)
-        return min(seen, key=lambda found: found[0].margin(found[2]) or 0.0)
+            return next(((a.judge, a.held, a.judge.rule(a.held, hasty=True)) for a in held if a.held is not None), None)
+        return min(seen, key=lambda found: max(found[0].margin(found[2]) or 0.0, 1e-12))
 
     def _alone(self) -> None:
         while self._more and len(self.fronts) < _LADDER:
@@ -89,10 +91,18 @@ class Campaign:
         while self._more or self.fronts:
             turn += 1
             # Both ends, one run at the small one, the rest of the ladder, and then a new size now and again.
-            early = len(self.fronts) < 2 or (turn > 3 and len(self.fronts) <= _LADDER and self._may_widen())
-            late = turn % 3 == 0 and len(self.fronts) < _MOST_FRONTS and sum(not f.runs for f in self.fronts) < 2
-            if self._more and (early or (late and turn > 3)):
+            early = len(self.fronts) < 2 or (
+                turn > 3 and len(self.fronts) <= _LADDER and self._looking < self.effort.allowance / 3
+            )
+            late = (
+                turn > 3
+                and self._looking < 0.2 * self.effort.used
+                and (turn % 3 == 0 or len(self.fronts) >= _MOST_FRONTS)
+            )
+            if self._more and (early or late):
+                before = self.effort.used
                 self._open()
+                self._looking += self.effort.used - before
             elif self._hypothesis_due and self._time_for_hypothesis():
                 self._hypothesis(min(0.18 * self.effort.allowance, 0.3))
             elif self.fronts:
@@ -108,12 +118,6 @@ class Campaign:
         effort = self.effort
         overdue = effort.used > 1.0 and sum(front.runs for front in self.fronts) > 2
         return overdue or effort.left < effort.allowance * (0.8 if seeds else 0.2)
-
-    def _may_widen(self) -> bool:
-        """First looks may take a third of the effort."""
-        return (
-            self.effort.used - sum(front.arena.spent for front in self.fronts if front.runs) < self.effort.allowance / 3
-        )
 
     def _open(self) -> None:
         """Take up the next size: exhaust it if that is quick, and otherwise give it a first look."""
@@ -138,6 +142,8 @@ class Campaign:
             self._ensure(arena, 30)
         if count > 64 and self._exhaust(arena, count):
             self.fronts.pop()
+        if len(self.fronts) > _MOST_FRONTS:
+            self.fronts.remove(max(self.fronts[2:], key=lambda front: front.arena.lowest))
 
     def _ensure(self, arena: Arena, batches: int) -> None:
         """However large the claim, the default effort allows it some batches."""

@@ -27,8 +27,9 @@ def place(graph: Algebra, z: int, lo: int | None, hi: int | None, *, integer: bo
     if hi is None:
         if integer:
             return op("add", lo, op("whole", op("exp", z)))
-        # Above a negative bound the unit is the bound's own size, which puts zero at z = 0.
-        above, across = op("add", lo, op("exp", z)), op("mul", op("neg", lo), op("expm1", z))
+        # The unit is the bound's own size, if that is large or the bound is negative: which puts zero at z = 0.
+        above = op("add", lo, op("mul", op("max", lo, one), op("exp", z)))
+        across = op("mul", op("neg", lo), op("expm1", z))
         if (bound := graph.value(lo)) is not None:
             return op("exp", z) if bound == 0 else above if bound > 0 else across
         return op("where", op("lt", lo, graph.number(0)), across, above)
@@ -63,7 +64,7 @@ def coordinates(x: Array, lo: Array, hi: Array, *, integer: bool) -> Array:
     if integer:
         return _log(np.round(x) - lo + 0.5) - (0 if hi is None else _log(hi - np.round(x) + 0.5))
     if hi is None:
-        return np.where(lo < 0, np.log1p(np.maximum(x / -lo, -1)), _log(x - lo)).clip(-EDGE, FAR)
+        return np.where(lo < 0, np.log1p(np.maximum(x / -lo, -1)), _log((x - lo) / np.maximum(lo, 1))).clip(-EDGE, FAR)
     middle = (2 * x - (lo + hi)) / (hi - lo)
     return np.where(np.abs(middle) < 0.5, 2 * np.arctanh(middle), _log(x - lo) - _log(hi - x)).clip(-EDGE, EDGE)
 
@@ -81,10 +82,22 @@ def rationals(x: Array) -> list[Fraction]:
     ]
 
 
-def near_bound(z: float, lo: Fraction | None, hi: Fraction | None, *, integer: bool) -> Any:
-    """The exact value at a coordinate so far out that a float cannot tell it from the bound."""
+def from_bound(z: float, lo: Fraction | None, hi: Fraction | None, *, integer: bool) -> Any:
+    """`place` in rationals, for a value that floats cannot tell from a bound, or cannot hold."""
     bound, other, inward = (lo, hi, 1) if hi is None or (lo is not None and z < 0) else (hi, lo, -1)
     assert bound is not None
-    unit = abs(other - bound) if other is not None else abs(bound) if bound * inward < 0 and not integer else 1
-    inset = unit * Fraction(f"{np.exp(z * inward):.{15 if abs(z) < 18 else 3}e}")
+    share = Fraction(f"{np.exp(z * inward):.{15 if abs(z) < 18 else 3}e}")
+    if other is not None:
+        inset = (abs(other - bound) + integer) * (share / (1 + share) if abs(z) < 18 else share)
+    else:
+        inset = share * (1 if integer else abs(bound) if bound * inward < 0 else max(abs(bound), 1))
     return bound + inward * (int(inset) if integer else inset)
+
+
+def on_sphere(x: list[Fraction]) -> list[Fraction]:
+    """A rational point of the unit sphere in about the direction of x, by stereographic projection."""
+    u = np.array(x, dtype=float)
+    pole = int(np.abs(u).argmax())
+    t = rationals(np.where(np.arange(len(u)) == pole, 0.0, u / (np.linalg.norm(u) + abs(u[pole]))))
+    square = sum(s * s for s in t)
+    return [((1 - square) * (1 if u[pole] > 0 else -1) if k == pole else 2 * s) / (1 + square) for k, s in enumerate(t)]

@@ -12,6 +12,7 @@ import numpy as np
 
 from lemmacheck.evaluate.floats import FloatProgram
 from lemmacheck.search.algebra import Algebra
+from lemmacheck.search.quadrics import Quadric
 from lemmacheck.statement import Statement, Variable
 
 _MOST_EQUATIONS = 128
@@ -52,15 +53,34 @@ class Completion:
         self.graph = graph = Algebra()
         self.outputs = {v.name: graph.add("input", (), v.shape, v.name) for v in statement.variables}
         self.solved = False
-        if not (found := equations(statement)):
-            return
-        self._statement, self._equations = statement, found
-        directions = _directions(statement)
-        residual = self._residual(self.outputs)
-        if directions and 0 < graph.size(residual) <= _MOST_EQUATIONS:
-            for block in _blocks(FloatProgram(graph.nodes, [residual]), statement, directions):
-                self._solve(block.rows, [directions[column] for column in block.columns])
+        self._statement, self._equations = statement, equations(statement)
+        quadrics = {equation: Quadric(statement, equation) for equation in self._equations[:8]}
+        for equation, quadric in quadrics.items():
+            shared = (v for other in quadrics.values() if other is not quadric for v in other.variables)
+            if quadric.anchor is not None and set(quadric.variables).isdisjoint(shared) and not self._linear(equation):
+                self.outputs |= quadric.project(graph, self.outputs)
+                self._equations.remove(equation)
                 self.solved = True
+        blocks, directions = self._plan()
+        for block in blocks:
+            self._solve(block.rows, [directions[column] for column in block.columns])
+            self.solved = True
+        self.unsolved = bool(self._equations) and not blocks
+
+    def _plan(self) -> tuple[list[_Block], list[Direction]]:
+        statement, graph = self._statement, self.graph
+        if not self._equations or not (directions := _directions(statement)):
+            return [], []
+        residual = self._residual({v.name: graph.add("input", (), v.shape, v.name) for v in statement.variables})
+        if not 0 < graph.size(residual) <= _MOST_EQUATIONS:
+            return [], []
+        return _blocks(FloatProgram(graph.nodes, [residual]), statement, directions), directions
+
+    def _linear(self, equation: int) -> bool:
+        """Whether an equation, by itself, can be solved for some entry."""
+        everything, self._equations = self._equations, [equation]
+        blocks, self._equations = self._plan()[0], everything
+        return bool(blocks)
 
     def _residual(self, values: dict[str, int], rows: list[int] | None = None) -> int:
         statement, graph = self._statement, self.graph

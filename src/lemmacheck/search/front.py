@@ -9,6 +9,7 @@ import numpy as np
 from lemmacheck.search.arena import INFEASIBLE, RELATIVE, Aim, Arena, Batch, Scored
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import climb_in_balls, descend, evolve
+from lemmacheck.search.hazards import hazards
 from lemmacheck.search.moves import Mover
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.sweeping import sweep
@@ -78,11 +79,15 @@ class Front:
             before = arena.spent
             arena.probe(z, Aim("sweeping the integers"))
             self._swept += arena.spent - before
+        if self.runs % 16 == 3 and arena.judge_work < _QUICK_JUDGE and "gradients" in self.methods:
+            self._seek_gaps()
         aim = self._aim()
         batch: Batch = self._sample(aim, 2 * arena.width)
         if not self._identity or self.runs % 8 == 0:
             batch = self._climb(batch, aim)
             self.elite = [*self.elite[-7:], batch.z[:, batch.score.argmin()].copy()]
+            if batch.score.min() < 1e-9 and arena.judge_work < _QUICK_JUDGE:
+                arena.submit_near(self.elite[-1], "rounding a near tie")
             if "balls" in self.methods and batch.score.min() < 1e-4 and self._judge_has_time():
                 before = arena.spent
                 start = self.elite[-1] if self._finest is None or self.rng.random() < 0.5 else self._finest
@@ -109,6 +114,18 @@ class Front:
         if "gradients" in self.methods:
             batch = batch.plus(descend(arena, batch.best(max(3, width // 32), rng).z, by_gradient, 2 * affordable))
         return batch
+
+    def _seek_gaps(self) -> None:
+        """Climb towards where the claim has no value. The judge still rules on the claim itself."""
+        if (risky := hazards(self.arena.statement)) is None:
+            return
+        arena = Arena(risky, self.arena.effort, self.rng, self.arena.tally)
+        arena.judge, groups = self.arena.judge, arena.objective.groups
+        for row in self.rng.permutation(len(groups))[:2]:
+            aim = Aim("seeking a point without a value", rows=np.array([row]))
+            ends = descend(arena, self.rng.normal(size=(arena.space.dimension, 8)) * 2, aim, 30)
+            arena.submit_near(ends.z[:, ends.score.argmin()], aim.method)
+        self.arena.spent += arena.spent
 
     def _judge_has_time(self) -> bool:
         return self._judging <= (0.7 if self._identity else 0.2) * self.arena.spent

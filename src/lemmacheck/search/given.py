@@ -83,7 +83,9 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
     elif effort.deadline is None and examples > _USUAL_EXAMPLES:  # a profile that asks for more gets it
         work = examples * max(map(_work, arenas))
         effort.grant(effort.allowance + work)
-    limit = effort.used + work
+    elif math.isfinite(work):  # Hypothesis turns to its target halfway, so it has to know where the end is
+        examples = int(np.clip(work * len(arenas) / sum(map(_work, arenas)), 1, examples))
+    limit = effort.used + 1.5 * work
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

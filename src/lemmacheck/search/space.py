@@ -122,10 +122,11 @@ class Space:
             self._fixed_bounds[v.name] = found[0], found[1]
         return found[0], found[1]
 
-    def point(self, z: Array, chosen: Mapping[str, Any] | None = None) -> Point | None:
+    def point(self, z: Array, chosen: Mapping[str, Any] | None = None, *, snap: bool = False) -> Point | None:
         """The exact point at one column of coordinates.
 
-        `chosen` maps a variable to a function, which gives its value from the point so far.
+        `chosen` maps a variable to a function, which gives its value from the point so far. With `snap`, each
+        entry is the simplest fraction that is nearly the same.
         """
         with np.errstate(all="ignore"):
             tape = self._placer.run(self.given(z[:, None]))
@@ -136,6 +137,8 @@ class Space:
                 point[v.name] = chosen[v.name](point)
             else:
                 raw = self._raw_entries(v, z[block.rows], tape[self._raw[v.name]].ravel(), point)
+                if snap and raw is not None and not v.integer:
+                    raw = [balls.simplest(x - (near := (abs(x) + 1) / 10**6), x + near) for x in raw]
                 point[v.name] = None if raw is None else self.decode(v, raw, point)
             if point[v.name] is None:
                 return None
@@ -145,6 +148,8 @@ class Space:
         at_bound = ((z < -_CLOSE) & (v.lo is not None)) | ((z > _CLOSE) & (v.hi is not None))
         if (v.lo is None) != (v.hi is None):  # far from zero, a float loses a small step from the bound as well
             at_bound |= np.exp(z if v.hi is None else -z) < 1e-8 * np.abs(floats)
+        if v.lo is not None or v.hi is not None:
+            at_bound |= ~np.isfinite(floats)
         floats = np.where(at_bound, 0.0, floats)
         if not np.isfinite(floats).all():
             return None
@@ -156,12 +161,15 @@ class Space:
             for k, far in zip(np.flatnonzero(at_bound).tolist(), z[at_bound].tolist()):
                 key = far, id(bounds[0][k]), id(bounds[1][k])
                 if key not in known:
-                    known[key] = charts.near_bound(far, bounds[0][k], bounds[1][k], integer=v.integer)
+                    known[key] = charts.from_bound(far, bounds[0][k], bounds[1][k], integer=v.integer)
                 raw[k] = int(known[key]) if v.integer else known[key]
         return raw
 
     def decode(self, v: Variable, raw: list[Any], point: Point) -> Any:
         """The member of a domain that a point of its box stands for."""
+        if v.kind == "ball" and v.size:  # a point outside stands for one on the boundary, which must be rational too
+            lanes = np.array(raw, dtype=object).reshape(-1, v.shape[-1]).tolist()
+            raw = [x for lane in lanes for x in (charts.on_sphere(lane) if sum(s * s for s in lane) > 1 else lane)]
         value = np.array(raw, dtype=object).reshape(v.shape).tolist()
         if v.decoded == v.raw or not v.size:
             return value
@@ -207,7 +215,8 @@ class Space:
             v = block.variable
             if not v.integer or v.lo is None or v.hi is None:
                 return np.inf
-            spans = np.broadcast_to(widest / 2 if block.dependent else block.hi - block.lo + 1, (v.size, 1)).clip(0)
+            spans = np.broadcast_to(widest / 2 if block.dependent else block.hi - block.lo + 1, (v.size, 1))
+            spans = np.nan_to_num(spans, nan=widest).clip(0)
             count, widest = count * spans.prod(), max(widest, spans.max())
         return count
 

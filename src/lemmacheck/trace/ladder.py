@@ -21,6 +21,8 @@ def rungs(lo: int | None, hi: int | None) -> list[int]:
     """The values to try for a size, the most telling first."""
     first = lo if lo is not None else 1 if hi is None else min(1, hi)
     span = limits.SIZE_SPAN if hi is None else min(hi - first, limits.SIZE_SPAN)
+    if span < 0:
+        return []
     top = span if hi is not None and span < limits.SIZE_SPAN else 31
     steps = [0, top, 1, round(top**0.5), top // 2, top - 1, 2, round(top**0.75), 3 * top // 4, 3]
     if top < span:

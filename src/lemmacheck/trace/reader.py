@@ -24,6 +24,7 @@ from lemmacheck.trace.variables import declare
 from lemmacheck.trace.vocabulary.notation import Chain, relation
 
 REMEDY = " Make this line run for all values of the variables."
+_WRAPPERS = (inspect.getfile(contextmanager), inspect.getfile(cached_property))
 Sizes = dict[str, int]
 Watch = Callable[[int], None]
 """Told now and then how many steps a trace has taken; it may raise to end the trace."""
@@ -96,7 +97,7 @@ class Reader:
         except (Exception, SystemExit) as error:
             frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
             engine = next((k for k, (file, _) in enumerate(frames) if file == __file__), 0)
-            where = [frame for frame in frames[engine + 1 :] if is_users(frame[0]) and "contextlib" not in frame[0]]
+            where = [frame for frame in frames[engine + 1 :] if is_users(frame[0]) and frame[0] not in _WRAPPERS]
             prefix = place(*(where[-1] if where else (self.claim.file, self._line)))
             if isinstance(error, RecursionError | MemoryError):
                 raise TooLarge(
