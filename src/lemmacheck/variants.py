@@ -1,11 +1,9 @@
 """Checking variants of a claim, many to one budget: what `sharpen` and `audit` share."""
 
-import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 from lemmacheck import text
@@ -23,18 +21,6 @@ from lemmacheck.trace.reader import REMEDY, Question, Reader, Sizes, Watch
 View = Callable[[Statement], Statement]
 _SLOWEST = 4
 """Seconds for each unit of work, beyond which a share of a time is cut short."""
-
-
-def valid_budget(budget: Any) -> float | None:
-    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
-        raise ClaimError(f"The budget is {budget!r}. Give a positive number of seconds, or leave it out.")
-    return None if budget is None else float(budget)
-
-
-def valid_seed(seed: Any) -> int:
-    if not hasattr(seed, "__index__"):
-        raise ClaimError(f"The seed is {seed!r}. Give an integer.")
-    return int(seed) % 2**64
 
 
 def searched(evidence: Evidence) -> str:

@@ -7,14 +7,14 @@ from lemmacheck import text
 from lemmacheck.auditing.dropping import droppable, row_without
 from lemmacheck.auditing.findings import Audit, Row, Sensitivity
 from lemmacheck.auditing.sensitivity import SEARCHES, inequalities, sensitivity
-from lemmacheck.checking import Check, evaluate
+from lemmacheck.checking import Check, evaluate, valid_budget, valid_seed
 from lemmacheck.claim import Claim
 from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.judge import Outcome
 from lemmacheck.result import Result
 from lemmacheck.trace.reader import Reader
-from lemmacheck.variants import first_statements, valid_budget, valid_seed
+from lemmacheck.variants import first_statements
 
 __all__ = ["Audit", "Row", "Sensitivity", "audit"]
 

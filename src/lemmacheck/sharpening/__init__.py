@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lemmacheck.checking import valid_budget, valid_seed
 from lemmacheck.claim import Claim
 from lemmacheck.effort import Effort
 from lemmacheck.result import Result, Verdict, Witness
@@ -14,7 +15,7 @@ from lemmacheck.sharpening.guessing import closed_form
 from lemmacheck.sharpening.pushing import Hit
 from lemmacheck.sharpening.scale import Decimals
 from lemmacheck.sharpening.turns import MOST_TURNS, Pair, Turns
-from lemmacheck.variants import Share, Trial, valid_budget, valid_seed
+from lemmacheck.variants import Share, Trial
 
 __all__ = ["Edge", "Turn", "sharpen"]
 
