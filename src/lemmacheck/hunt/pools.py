@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
@@ -47,16 +48,30 @@ class LocalPool:
 
     def submit(self, function: Callable[[], T]) -> "Future[T]":
         try:
-            return self._executor.submit(function)
+            with _ctrl_c_held_back():
+                return self._executor.submit(function)
         except BrokenProcessPool:
             self.close()
             self._executor = self._started()
-            return self._executor.submit(function)
+            return self.submit(function)
 
     def close(self) -> None:
         for process in set(multiprocessing.active_children()) - self._others:
             process.terminate()
         self._executor.shutdown()
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, and so is safe until it can ignore Ctrl-C for itself."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _become_worker() -> None:

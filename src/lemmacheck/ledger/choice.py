@@ -15,6 +15,8 @@ from lemmacheck.trace.reader import Question, Reader, Sizes
 _MOST_STEPS = 2500
 _MOST_WORK = 6000
 """Of a trace, and of the readings at one choice of sizes, beyond the one that every claim gets."""
+_SLIGHT_WORK = 200
+"""Below this, points far out and close to zero are worth having too."""
 _MOST_PROBES = 4
 _CANDIDATES = 40
 _ATTEMPTS = 48
@@ -98,6 +100,8 @@ def _covering(prober: Prober) -> list[tuple[Probe, Reading]]:
         reading = prober.read(Probe(draw, {}))
         integers = {name: reading.point[name] for name in statement.names if type(reading.point[name]) is int}
         candidates.append((Probe(draw, integers), reading, _features(statement, reading, draw)))
+        if work < _SLIGHT_WORK:
+            candidates[-1][2].update(_extremes(reading.point))
     least = min((not reading.sharp, reading.bits) for _, reading, _ in candidates)
     candidates = [c for c in candidates if (not c[1].sharp, c[1].bits) == least]
     chosen: list[tuple[Probe, Reading]] = []
@@ -115,6 +119,13 @@ def _covering(prober: Prober) -> list[tuple[Probe, Reading]]:
 
 def _admissible(statement: Statement, reading: Reading) -> bool:
     return all(is_true(x) for h in statement.hypotheses for x in entries(reading.values[h.node]))
+
+
+def _extremes(point: Point) -> Iterator[Hashable]:
+    for name, value in point.items():
+        for x in flat(value):
+            if abs(x) > 200 or abs(x) < 1 / 200:
+                yield name, x > 0, abs(x) > 1
 
 
 def _features(statement: Statement, reading: Reading, draw: int) -> set[Hashable]:

@@ -1,7 +1,9 @@
 """The record of a claim, from a result. Whatever is still valid in the old record stays, so that diffs are small."""
 
+import operator
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from lemmacheck.claim import Claim
@@ -45,7 +47,20 @@ def _failure(result: Result) -> str | None:
 
 
 def _repairs(name: str, erratum: Claim, neighbours: Mapping[str, Claim]) -> list[str]:
-    """The claims next to an erratum that its reason names, or else those whose name continues its own."""
+    """The claims next to an erratum that its reason names; or else those called fixed that are named most like it."""
     sound = [other for other, claim in neighbours.items() if not claim.erratum]
-    named = set(re.findall(r"`(\w+)`", erratum.erratum or "")) | set(re.findall(r"\w*_\w+", erratum.erratum or ""))
-    return [other for other in sound if other in named] or [other for other in sound if other.startswith(f"{name}_")]
+    if named := set(sound).intersection(re.findall(r"(?<=`)\w+(?=`)|\w*_\w+", erratum.erratum or "")):
+        return list(named)
+    errata = neighbours.keys() - sound
+    fixed = [other for other in sound if {"fixed", "repaired"}.intersection(other.split("_")[1:])]
+    best = max((_likeness(name, other) for other in fixed), default=0)
+    return [
+        other
+        for other in fixed
+        if 0 < best == _likeness(name, other) >= max(_likeness(rival, other) for rival in errata | {name})
+    ]
+
+
+def _likeness(a: str, b: str) -> int:
+    """How many words two names start with in common."""
+    return sum(takewhile(bool, map(operator.eq, a.split("_"), b.split("_"))))
