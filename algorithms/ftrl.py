@@ -69,10 +69,10 @@ class FTRL:
     def update(self, estimate: Array) -> None:
         self.t, self.total = self.t + 1, self.total + estimate
 
-    def iterates(self, estimates: Array) -> list[Array]:
-        """Take in a row of losses a round. Returns the distribution before each, and the one after the last."""
-        played = [self.distribution()]
+    def iterates(self, estimates: Array) -> Array:
+        """Take in a row of losses a round, and return the distribution played in each."""
+        played = []
         for estimate in estimates:
-            self.update(estimate)
             played.append(self.distribution())
-        return played
+            self.update(estimate)
+        return np.stack(played)

@@ -7,7 +7,7 @@ $\langle p - p', g \rangle - D_\psi(p', p)/\eta$ for the next iterate $p'$.
 
 import numpy as np
 
-from algorithms.bandits import importance_weighted
+from algorithms.bandits import importance_weighted, play
 from algorithms.regularisers import LogBarrier, Tsallis
 from lemmacheck import expect, integers, reals, root
 
@@ -91,3 +91,28 @@ def over_the_draw(p, loss, f):
         return f(importance_weighted(p, i, loss), loss[i])
 
     return expect(run)
+
+
+def few_rounds(K, first=1):
+    """The horizons at which all $K^T$ paths of a run are summed."""
+    return integers(ge=first, le=6 - K)
+
+
+def over_the_run(learner, loss, f):
+    r"""$\mathbb{E} f(\text{run})$, for a learner made afresh by `learner()`."""
+    return expect(lambda rng: f(play(learner(), loss, rng)))
+
+
+def least_loss(loss):
+    r"""$L^\star$."""
+    return np.min(np.sum(loss, axis=0))
+
+
+def expected_regret(learner, loss):
+    """$R$, against the best arm of an oblivious loss sequence."""
+    return over_the_run(learner, loss, lambda run: np.sum(run.suffered)) - least_loss(loss)
+
+
+def estimated_regret(p, u, estimates):
+    r"""$\sum_t \langle p_t - u, \hat\ell_t \rangle$."""
+    return np.sum((p - u) * estimates)

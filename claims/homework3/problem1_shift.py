@@ -91,7 +91,7 @@ def shifted_orthant_bound_fixed(K, beta, eta, p, loss, i, s):
     s=arm,
 )
 def shifted_stability(K, beta, eta, p, loss, i, s):
-    r"""Problem 1(d), second display: $\mathrm{Stab}(p, \hat\ell) \le \frac\eta\beta Q(p, \hat\ell - \ell_s \mathbf{1})$.
+    r"""Problem 1(d), second display: $\mathrm{Stab}(p, \hat\ell) \le \frac\eta\beta Q(p, \hat\ell - \ell_s)$.
 
     It needs $\eta \le E(\beta)$. The steps are those of the sheet; `shifted_stability_reproved` has sound ones.
     """

@@ -76,7 +76,7 @@ def half_tsallis_stability(K, eta, p, loss, i, s):
 
 @forall(K=integers(ge=2, le=5), p=lambda K: interior(K), loss=loss_vector)
 def estimator_moments(K, p, loss):
-    r"""Problems 2(d) and 3(a), step: $\mathbb{E}_t \hat\ell_a = \ell_a$ and $\mathbb{E}_t \hat\ell_a^2 = \ell_a^2/p_a$."""
+    r"""Problems 2(d) and 3(a): $\mathbb{E}_t \hat\ell_a = \ell_a$ and $\mathbb{E}_t \hat\ell_a^2 = \ell_a^2/p_a$."""
     mean = over_the_draw(p, loss, lambda estimate, _: estimate)
     square = over_the_draw(p, loss, lambda estimate, _: estimate**2)
     return (mean == loss) & (square == loss**2 / p)
@@ -85,7 +85,7 @@ def estimator_moments(K, p, loss):
 @uses(estimator_moments)
 @forall(K=integers(ge=2, le=5), p=lambda K: interior(K), loss=loss_vector, s=arm)
 def shifted_moment_identity(K, p, loss, s):
-    r"""Problem 2(d), step: the expectation is $\sum_a \sqrt{p_a} (1 - p_a) \ell_a^2 + p_a^{3/2} (\ell_a - \ell_s)^2$."""
+    r"""Problem 2(d), step: the mean is $\sum_a \sqrt{p_a} (1 - p_a) \ell_a^2 + p_a^{3/2} (\ell_a - \ell_s)^2$."""
     return shifted_moment(p, loss, s) == np.sum(np.sqrt(p) * (1 - p) * loss**2 + p ** (3 / 2) * (loss - loss[s]) ** 2)
 
 
