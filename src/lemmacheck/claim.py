@@ -67,7 +67,7 @@ class Claim:
 
     @property
     def _code(self) -> CodeType | None:
-        return getattr(self.function, "__code__", None) or (self.site and self.site.code)
+        return getattr(self.function, "__code__", None) or (self.site.code if self.site else None)
 
     def __call__(self, **point: Any) -> Any:
         """Both sides of the claim at one point, and whether it holds there."""

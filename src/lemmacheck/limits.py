@@ -1,4 +1,4 @@
-"""The limits on a claim. docs/reference.md explains each."""
+"""The limits on a claim. docs/vocabulary.md lists them."""
 
 NODES = 500_000
 """Array operations in a claim, at one choice of sizes."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
 from hypothesis.extra.numpy import arrays
 
 from lemmacheck.domains import BOUNDS, Domain
@@ -19,7 +20,8 @@ def members(domain: Domain) -> Strategy:
     options = {name: value for name, value in domain.options.items() if name != "adversary"}
     try:
         strategy = _KINDS[domain.kind](*domain.args, **options)
-    except TypeError as error:
+        strategy.validate()
+    except (TypeError, ValueError, InvalidArgument) as error:
         raise ClaimError(f"{domain!r} has no strategy: {error}. Give it plain numbers, by name.") from None
     return strategy if domain.adversary is None else strategy | domain.adversary
 
@@ -28,16 +30,24 @@ def _shape(shape: Any, *last: int) -> tuple[int, ...]:
     return (*np.atleast_1d(shape).astype(int).tolist(), *last)
 
 
+def _inward(bound: Any, towards: float) -> float | None:
+    """The float nearest to a bound, on its inner side."""
+    if bound is None or bound == -towards:
+        return None
+    near = float(bound)
+    return near if near == bound or (near > bound) == (towards > 0) else math.nextafter(near, towards)
+
+
 def _real(ge: Any = None, gt: Any = None, le: Any = None, lt: Any = None) -> Strategy:
-    lo, hi = (None if x is None else float(x) for x in (ge if gt is None else gt, le if lt is None else lt))
-    return st.floats(
-        lo, hi, exclude_min=gt is not None, exclude_max=lt is not None, allow_nan=False, allow_infinity=False
-    )
+    lo, hi = _inward(ge if gt is None else gt, math.inf), _inward(le if lt is None else lt, -math.inf)
+    open_lo, open_hi = lo is not None and lo == gt, hi is not None and hi == lt
+    return st.floats(lo, hi, exclude_min=open_lo, exclude_max=open_hi, allow_nan=False, allow_infinity=False)
 
 
 def _integer(ge: Any = None, gt: Any = None, le: Any = None, lt: Any = None) -> Strategy:
-    lo = math.floor(gt) + 1 if gt is not None else None if ge in (None, -math.inf) else math.ceil(ge)
-    hi = math.ceil(lt) - 1 if lt is not None else None if le in (None, math.inf) else math.floor(le)
+    ge, gt, le, lt = (None if bound in (math.inf, -math.inf) else bound for bound in (ge, gt, le, lt))
+    lo = math.floor(gt) + 1 if gt is not None else None if ge is None else math.ceil(ge)
+    hi = math.ceil(lt) - 1 if lt is not None else None if le is None else math.floor(le)
     return st.integers(lo, hi)
 
 
@@ -48,6 +58,8 @@ def _box(entry: Callable[..., Strategy], dtype: Any) -> Callable[..., Strategy]:
         dims = np.broadcast_shapes(_shape(shape), *map(np.shape, bounds.values()))
         if not dims:
             return entry(**bounds)
+        if dtype is np.int64:
+            bounds = {"ge": -(2**62), "le": 2**62} | bounds
         if dtype is float and not any(map(np.shape, bounds.values())):
             return arrays(dtype, dims, elements=entry(**bounds))
         spread = {key: np.broadcast_to(bound, dims) for key, bound in bounds.items()}
@@ -74,11 +86,9 @@ def _simplex(n: int, interior: bool = False, shape: Any = ()) -> Strategy:
 def _ball(d: int, radius: Any = 1, shape: Any = ()) -> Strategy:
     def inside(x: Any) -> Any:
         length = np.linalg.norm(x, axis=-1, keepdims=True)
-        return (
-            float(radius)
-            * x
-            / np.where(length < 1 - 1e-15, 1, length * (1 + 1e-15 * (np.count_nonzero(x, -1, keepdims=True) > 1)))
-        )
+        # Off the axes, rounding could carry a point of the sphere outside.
+        room = 1 + 1e-15 * d * (np.count_nonzero(x, -1, keepdims=True) > 1)
+        return _inward(radius, -math.inf) * (x / np.maximum(1, length * room))
 
     return _reals(ge=-1, le=1, shape=_shape(shape, d)).map(inside)
 
@@ -94,7 +104,7 @@ def _monotone(n: int, *, decreasing: bool = False, shape: Any = (), **bounds: An
 
 _KINDS: dict[str, Callable[..., Strategy]] = {
     "reals": _reals,
-    "integers": _box(_integer, None),
+    "integers": _box(_integer, np.int64),
     "simplex": _simplex,
     "ball": _ball,
     "psd": _psd,

@@ -16,6 +16,8 @@ from lemmacheck.primitives import PRIMITIVES, balls
 from lemmacheck.primitives.record import Arithmetic, entries, objects
 
 Values = dict[int, Any]
+_JUMPS = ("lt", "le", "eq", "floor", "argmin", "argsort", "eigenvectors")
+LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
 
 
 def number(value: int | Fraction, arithmetic: Arithmetic) -> Any:
@@ -79,7 +81,7 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
     """About how many scalar operations a node takes."""
     if isinstance(node.param, Body):
         return (20 if node.op == "root" else 400) * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
-    if node.op in ("solve", "det", "eigenvalues", "eigenvectors"):
+    if node.op in LAPACK:
         return (4 if node.op.startswith("eigen") else 1) * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
     if node.op in ("pick", "const", "input"):
         return 1
@@ -98,7 +100,7 @@ class _Function:
     def continuous(self, *args: Any) -> bool:
         """Whether it surely has a value, and no jump, all over a ball."""
         values = self.program.run(dict(enumerate(args)))
-        jumps = [i for i in values if self.body.nodes[i].op in ("lt", "le", "eq", "floor", "argmin", "argsort")]
+        jumps = [i for i in values if self.body.nodes[i].op in _JUMPS]
         steady = all(type(x) is fmpq for i in jumps for x in entries(values[i]))
         return steady and balls.has_value(values[self.body.result])
 

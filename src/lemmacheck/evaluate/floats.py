@@ -5,13 +5,15 @@ The batch is the last axis of every array. A constant's is of length one.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from lemmacheck.evaluate.exact import cost, settled, to_floats
+from lemmacheck.evaluate.exact import LAPACK, cost, settled, to_floats
 from lemmacheck.graph import Body, Node, Shape, ancestors, descendants, inputs
 from lemmacheck.primitives import PRIMITIVES
+from lemmacheck.primitives.arrays import spread
 from lemmacheck.primitives.record import Entrywise, Primitive, Rule
 
 Array = Any
@@ -36,6 +38,7 @@ class FloatProgram:
         self._sources = [i for name, i in self.inputs.items() if active is None or name in active]
         varying = descendants(nodes, order, self.inputs.values())
         self._order = [i for i in order if i in varying and nodes[i].op != "input"]
+        self._gangs = _gangs(nodes, self._order)
 
         # Constants come from ball arithmetic, so even 1 - exp(-1e-9) is right to the last bit.
         fixed = list({arg for i in self._order for arg in nodes[i].args}.union(self.outputs) - varying)
@@ -46,16 +49,23 @@ class FloatProgram:
         last_use = {arg: i for i in self._order for arg in nodes[i].args}
         for output in self.outputs:
             last_use[output] = -1
-        self._steps = []
+        self._steps: list[tuple[Rule, tuple[int, ...], int, list[int]]] = []
         for i in self._order:
             node, shapes = self._prepared(i)
-            dead = [arg for arg in node.args if last_use[arg] == i]
-            self._steps.append((primitives[node.op].on_floats(node, shapes), node.args, i, dead))
+            rule, args = primitives[node.op].on_floats(node, shapes), node.args
+            if gang := self._gangs.get(i):
+                if i == gang[0]:
+                    self._blank.append(None)
+                    every = tuple(arg for member in gang for arg in nodes[member].args)
+                    self._steps.append((_together(rule, len(gang)), every, len(self._blank) - 1, []))
+                rule, args = itemgetter(gang.index(i)), (len(self._blank) - 1,)
+            self._steps.append((rule, args, i, [arg for arg in node.args if last_use[arg] == i]))
 
     @cached_property
     def calls(self) -> int:
         """About how many NumPy calls a run makes."""
-        return sum(_calls(self.nodes[i]) for i in self._order)
+        followers = {i for i, gang in self._gangs.items() if i != gang[0]}
+        return sum(40 if i in followers else _calls(self.nodes[i]) for i in self._order)
 
     @cached_property
     def entries(self) -> int:
@@ -140,13 +150,41 @@ class FloatProgram:
         return {name: adjoints.get(i) for name, i in self.inputs.items()}, total * EPSILON
 
 
+def _gangs(nodes: Sequence[Node], order: list[int]) -> dict[int, list[int]]:
+    """Roots of one function that do not wait for each other, by member. Sorts `order` to bring each together."""
+    roots = [i for i in order if nodes[i].op == "root"]
+    if len(roots) < 2:
+        return {}
+    depth: dict[int, int] = {}
+    for i in order:
+        depth[i] = max((depth.get(arg, 0) for arg in nodes[i].args), default=0) + (nodes[i].op == "root")
+    alike: dict[Any, list[int]] = {}
+    for i in roots:
+        alike.setdefault((depth[i], nodes[i].param), []).append(i)
+    gangs = {i: gang for gang in alike.values() for i in gang}
+    order.sort(key=lambda i: (depth[i], i not in gangs, gangs[i][0] if i in gangs else 0))
+    return {i: gang for i, gang in gangs.items() if len(gang) > 1}
+
+
+def _together(rule: Rule, count: int) -> Rule:
+    """Apply `rule` to `count` runs of arguments, laid end to end along the batch while that stays in the cache."""
+
+    def together(*args: Array) -> list[Array]:
+        batch, width = max(arg.shape[-1] for arg in args), len(args) // count
+        stride, results = width * max(1, 4096 // max(batch, 1)), []
+        for start in range(0, len(args), stride):
+            some = [spread(arg, batch) for arg in args[start : start + stride]]
+            whole = rule(*(np.concatenate(some[k::width], axis=-1) for k in range(width)))
+            results += list(whole.reshape(len(some) // width, batch))
+        return results
+
+    return together
+
+
 def _calls(node: Node) -> int:
     if type(node.param) is Body:
         return (14 if node.op == "root" else 2) * (len(node.param.nodes) + 30)
-    return {"join": len(node.args), "take": 8}.get(node.op, 25 if node.op in _LAPACK else 1)
-
-
-_LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
+    return {"join": len(node.args), "take": 8}.get(node.op, 25 if node.op in LAPACK else 1)
 
 
 def _shielded(rule: Rule) -> Rule:
@@ -174,6 +212,7 @@ class _Function:
 
     def __init__(self, body: Body) -> None:
         self.result, self.program = body.result, FloatProgram(body.nodes, [body.result])
+        self._last: tuple[Array, list[Array]] = None, []
 
     def __call__(self, *args: Array) -> Array:
         return self.program.run(dict(enumerate(args)))[self.result]
@@ -182,6 +221,12 @@ class _Function:
         full = [np.broadcast_to(arg, (*arg.shape[:-1], len(g))) for arg in args]
         found, _ = self.program.backward(self.program.run(dict(enumerate(full)), keep=True), {self.result: g})
         return [np.zeros(arg.shape) if found.get(k) is None else found[k] for k, arg in enumerate(full)]
+
+    def slopes_at(self, x: Array, *captured: Array) -> list[Array]:
+        """A root asks once for each thing that it captures, with the same array `x`."""
+        if (last := self._last)[0] is not x:
+            last = self._last = x, self.slopes(np.ones_like(x), x, *captured)
+        return last[1]
 
 
 _function = lru_cache(maxsize=256)(_Function)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cmp_to_key, reduce
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -124,6 +125,8 @@ class Take(Primitive):
                 return reduce(between, options) if options and spoiled(options) is None else UNKNOWN
             if (bad := spoiled([index])) is not None:
                 return bad
+            if type(index) is not fmpq and -len(table) - 1 < index < len(table):
+                index = round(index)  # mpmath may have rounded it
             return table[int(index)] if -len(table) <= index < len(table) else UNDEFINED
 
         return lambda table, index: objects((one(table, i) for i in entries(index)), node.shape)
@@ -152,7 +155,7 @@ class Fold(Primitive):
         slope, axis = self.slope, node.param
         if slope is None or axis == 0:
             return slope
-        lanes = (lambda x: np.moveaxis(x, axis, 0)) if self.running else (lambda x: x)
+        lanes: Rule = (lambda x: np.moveaxis(x, axis, 0)) if self.running else (lambda x: x)
         return lambda g, y, x: np.moveaxis(slope(lanes(g), lanes(y), np.moveaxis(x, axis, 0)), 0, axis)
 
     def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
@@ -206,7 +209,7 @@ class Ordering(Primitive):
         def apply(x: Any) -> Any:
             keeps_axis = len(node.shape) == x.ndim
             lanes = np.moveaxis(x, node.param, -1)
-            results = []
+            results: list[Number] = []
             for lane in lanes.reshape(-1, lanes.shape[-1]).tolist():
                 bad = spoiled(lane)
                 results += rule(lane) if bad is None else [bad] * (len(lane) if keeps_axis else 1)
@@ -217,10 +220,15 @@ class Ordering(Primitive):
         return apply
 
 
+def _sorting(lane: list[Number], compare: Rule) -> list[int]:
+    key = cmp_to_key(compare)
+    return sorted(range(len(lane)), key=lambda i: key(lane[i]))
+
+
 def _ranking(lane: list[Number]) -> list[int] | None:
     """The stable order of a lane of balls, if it is certain."""
-    order = sorted(range(len(lane)), key=cmp_to_key(lambda i, j: sign(lane[i], lane[j]) or 0))
-    steps = [(sign(lane[i], lane[j]), i < j) for i, j in zip(order, order[1:])]
+    order = _sorting(lane, lambda a, b: sign(a, b) or 0)
+    steps = [(sign(lane[i], lane[j]), i < j) for i, j in pairwise(order)]
     return order if all(step == -1 or (step == 0 and stable) for step, stable in steps) else None
 
 
@@ -246,8 +254,7 @@ def _ball_argmin(lane: list[Number]) -> list[Number]:
 
 
 def _mp_argsort(lane: list[Any]) -> list[Any]:
-    order = sorted(range(len(lane)), key=cmp_to_key(lambda i, j: rounded.order(lane[i], lane[j])))
-    return [rounded.ONE * i for i in order]
+    return [rounded.ONE * i for i in _sorting(lane, rounded.order)]
 
 
 def _unsort(g: Any, x: Any, axis: int) -> Any:

@@ -1,10 +1,12 @@
 """Roots and integrals. Their arguments are the two ends, then what their function captures.
 
 The evaluators hand these rules a node whose `param` is that function, ready to run in their own arithmetic:
-`f(x, *captured)`, and on floats also `f.slopes(g, x, *captured)`, the adjoints of all those arguments.
+`f(x, *captured)`, and on floats also `f.slopes(g, x, *captured)`, the adjoints of all those arguments, and
+`f.slopes_at(x, *captured)`, its derivatives.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import flint
@@ -64,7 +66,7 @@ class Root(_OfFunction):
 
     def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
         def implicit(g: Any, x: Any, lo: Any, hi: Any, *captured: Any) -> Any:
-            slopes = node.param.slopes(np.ones_like(x), x, *captured)
+            slopes = node.param.slopes_at(x, *captured)
             return slopes[which - 1] * (-g / slopes[0])
 
         return implicit if which >= 2 else None
@@ -76,6 +78,8 @@ class Root(_OfFunction):
 def _float_root(f: Rule, a: Any, b: Any) -> Any:
     """Chandrupatla's method, on a whole batch at once."""
     fa, fb = f(a), f(b)
+    if (open_ends := np.isnan(fa) & np.isnan(fb)).any():
+        fa = np.where(open_ends, (f((2 * a + b) / 3) - f((a + 2 * b) / 3)) * np.inf, fa)
     fa, fb = np.where(np.isnan(fa), -fb * np.inf, fa), np.where(np.isnan(fb), -fa * np.inf, fb)
     bracketed = np.sign(fa) * np.sign(fb) <= 0
     best, done = np.where(np.abs(fa) < np.abs(fb), a, b), ~bracketed | (fa == 0) | (fb == 0)
@@ -84,7 +88,8 @@ def _float_root(f: Rule, a: Any, b: Any) -> Any:
         x = a + t * (b - a)
         fx = f(x)
         same = (fx < 0) == (fa < 0)
-        c, fc = np.where(same, a, b), np.where(same, fa, fb)
+        c: Any = np.where(same, a, b)
+        fc: Any = np.where(same, fa, fb)
         a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
         best = np.where(done, best, np.where(np.abs(fa) < np.abs(fb), a, b))
         least = 4e-16 * np.abs(best) / np.abs(b - a)
@@ -106,12 +111,18 @@ def _approach(f: Rule, a: Any, b: Any, bits: int) -> Any:
     fa, fb = f(a), f(b)
     if fa == 0 or fb == 0:
         return a if fa == 0 else b
-    if (fa is None and fb is None) or (fa is not None and fb is not None and (fa < 0) == (fb < 0)):
+    if fa is None and fb is None:  # as for log(x / (1 - x)) on [0, 1]
+        near, far = _plain((2 * a + b) / 3), _plain((a + 2 * b) / 3)
+        fb, beyond = f(near), f(far)
+        if fb is None or beyond is None or fb == 0:
+            return None if fb is None or beyond is None else near
+        a, b = (a if (fb < 0) == (beyond < fb) else b), near
+    if fa is not None and fb is not None and (fa < 0) == (fb < 0):
         return None
     if fb is None:
         a, fa, b, fb = b, fb, a, fa
     stalls = 0
-    for _ in range(bits + 1100):
+    for _ in range(min(bits + 1100, 1400)):  # only a jump or a pole takes them all
         bisect = fa is None or stalls >= 3
         x = _plain((a + b) / 2 if bisect else b - fb * (b - a) / (fb - fa))
         fx = f(x)
@@ -146,10 +157,12 @@ def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -
         return UNKNOWN if ends == (0, 0) and lo != hi else lo if ends[0] == 0 else hi
     # The user vouches that the function is monotone. A glance along it catches the plainest exceptions.
     signs = [s for s in (ends[0], *(order(lo + (hi - lo) * fmpq(k, 7)) for k in (1, 3, 4, 6)), ends[1]) if s]
-    if sum(s != t for s, t in zip(signs, signs[1:])) > 1:
+    if sum(s != t for s, t in pairwise(signs)) > 1:
         return UNKNOWN
     if ends[0] and ends[0] == ends[1]:
         return UNDEFINED
+    if (lo < 0 < hi or hi < 0 < lo) and order(fmpq(0)) == 0:
+        return fmpq(0)
     centre = _approach(plain, arb(lo).mid(), arb(hi).mid(), flint.ctx.prec)
     if centre is None or midpoint(centre) is None:
         return UNDEFINED if all(function(x, *captured) is UNDEFINED for x in (lo, (lo + hi) / 2, hi)) else UNKNOWN
@@ -165,6 +178,8 @@ def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -
                 return guess
             return between(left, right) if function.continuous(between(left, right), *captured) else UNKNOWN
         radius *= 2 ** (4 << attempt // 2 * (1 + flint.ctx.prec // 1024))
+        if attempt == 4:  # next to zero, no relative accuracy can be had
+            radius = radius.max(abs(arb(hi - lo)) * arb(2) ** (12 - flint.ctx.prec)).upper()
     return UNKNOWN
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import mpmath
@@ -104,37 +105,38 @@ def _ball_det(A: Any) -> Any:
     return [(fmpq_mat if _rational(A) else arb_mat)(A.tolist()).det()]
 
 
-def _spectrum(A: Any) -> list[Number]:
-    """The eigenvalues of a symmetric rational matrix, rising, from its characteristic polynomial."""
-    polynomial, values = fmpq_mat(A).charpoly(), []
-    for factor, multiplicity in polynomial.factor()[1]:
-        if factor.degree() == 1:
-            values += [-factor[0] / factor[1]] * multiplicity
-        else:
-            values += [root.real for root, _ in factor.complex_roots()] * multiplicity
-    values.sort(key=lambda x: arb(x).mid())
-    if all(sign(a, b) in (-1, 0) for a, b in zip(values, values[1:])):
-        return values
-    return list(map(between, sorted(arb(x).lower() for x in values), sorted(arb(x).upper() for x in values)))
-
-
 def _ball_eigenvalues(A: Any) -> Any:
-    if _rational(A) and max(x.height_bits() for x in A.flat) * len(A) ** 2 < 16 * MODE.rational_bits:
-        return _spectrum(A.tolist())
+    values = _enclosed_eigenvalues(A)
+    short = _rational(A) and max(x.height_bits() for x in A.flat) * len(A) ** 2 < 16 * MODE.rational_bits
+    if short and values is not UNKNOWN:
+        for root, multiplicity in fmpq_mat(A.tolist()).charpoly().roots():
+            # The balls of the eigenvalues that equal the root hold it. If no others do, they are known exactly.
+            places = [k for k, x in enumerate(values) if arb(x).overlaps(arb(root))]
+            if len(places) == multiplicity:
+                values = [root if k in places else x for k, x in enumerate(values)]
+    return values
+
+
+def _enclosed_eigenvalues(A: Any) -> Any:
     # Weyl: with Q nearly orthogonal, A differs from Q diag(w) Q' by a matrix whose norm bounds each error.
     n, ball = len(A), arb_mat(A.tolist())
     if any(midpoint(x) is None for x in ball.entries()):
         return UNKNOWN
-    values, vectors = acb_mat(ball.mid()).eig(right=True, algorithm="approx")
-    w = [value.real.mid() for value in values]
+    # Near a multiple of the identity, the eigenvectors are those of the small remainder.
+    identity, shift = _identity(n), ball[0, 0].mid()
+    values, vectors = acb_mat((ball.mid() - identity * shift).mid()).eig(right=True, algorithm="approx")
+    w = [(value.real + shift).mid() for value in values]
     Q = _orthonormal([[vectors[i, j] for i in range(n)] for j in range(n)])
     diagonal = arb_mat([[w[i] * (i == j) for j in range(n)] for i in range(n)])
-    identity = arb_mat([[int(i == j) for j in range(n)] for i in range(n)])
     # Ostrowski: the eigenvalues of Q diag(w) Q' are those of diag(w), each times a factor within `skew` of 1.
     skew, error = _norm(Q.transpose() * Q - identity), _norm(ball - Q * diagonal * Q.transpose())
-    if not skew < 1:
+    if not skew < 1 or not error.is_finite():
         return UNKNOWN
     return [x * (1 + between(-skew, skew)) + between(-error, error) for x in sorted(w)]
+
+
+def _identity(n: int) -> Any:
+    return arb_mat([[int(i == j) for j in range(n)] for i in range(n)])
 
 
 def _norm(M: Any) -> Number:
@@ -151,26 +153,38 @@ def _orthonormal(columns: list[list[Any]]) -> Any:
         for u in basis * 2:
             overlap = sum(a * b for a, b in zip(u, v))
             v = [(b - overlap * a).mid() for a, b in zip(u, v)]
-        length = sum(a * a for a in v).sqrt()
+        length = sum((a * a for a in v), arb(0)).sqrt()
         basis.append([(a / length).mid() for a in v])
     return arb_mat(basis).transpose()
 
 
 def _ball_eigenvectors(A: Any) -> Any:
-    """Eigenvectors are determined only where the eigenvalues are distinct; elsewhere any entry lies in [-1, 1]."""
-    n = len(A)
-    values, vectors = acb_mat(A.tolist()).eig(right=True, nonstop=True)
-    order = sorted(range(n), key=lambda j: values[j].real.mid())
-    if all(values[i].real < values[j].real for i, j in zip(order, order[1:])):
-        columns = []
-        for j in order:
-            lean = sum(weight * vectors[i, j] for i, weight in enumerate(_compass(n)))
-            column = [(vectors[i, j] / lean).real for i in range(n)]
-            length = sum(x * x for x in column).sqrt()
-            columns.append([x / length for x in column])
-        if spoiled(result := [column[i] for i in range(n) for column in columns]) is None:
-            return result
-    return [between(-1, 1) for _ in range(n * n)]
+    """Each is the compass, with its parts along the eigenvectors of the other eigenvalues taken out.
+
+    A repeated eigenvalue does not determine its eigenvectors, so nothing is ever proved from them. As evidence, one
+    orthonormal choice is as good as another.
+    """
+    n, values = len(A), _ball_eigenvalues(A)
+    anything = [between(-1, 1) for _ in range(n * n)]
+    if values is UNKNOWN:
+        return anything
+    steps = [sign(a, b) for a, b in pairwise(values)]
+    if not set(steps) <= ({-1, 0} if MODE.ties else {-1}):
+        return anything
+    starts = [0, *(k for k, step in enumerate(steps, 1) if step)]
+    ball = arb_mat(A.tolist())
+    columns: list[Any] = []
+    for start, end in pairwise([*starts, n]):
+        for k in range(end - start):
+            v = arb_mat([[weight * (i + 2) ** k] for i, weight in enumerate(_compass(n))])
+            for other in starts:
+                if other != start:
+                    v = (ball * v - v * arb(values[other])) * (1 / arb(values[start] - values[other]))
+            for u in columns[start:]:
+                v -= u * (u.transpose() * v)[0, 0]
+            columns.append(v * (v.transpose() * v)[0, 0].rsqrt())
+    result = [column[i, 0] for i in range(n) for column in columns]
+    return result if spoiled(result) is None else anything
 
 
 def _mp_solve(A: Any, B: Any) -> Any:

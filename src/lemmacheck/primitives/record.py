@@ -1,6 +1,5 @@
 """What a primitive must provide, and the kind that acts entry by entry."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +45,7 @@ class Needs(NamedTuple):
     bound: int = 0
 
     def allows(self, order: int) -> bool:
-        return {">": operator.gt, ">=": operator.ge, "!=": operator.ne}[self.op](order, 0) is True
+        return order > 0 or self.op == (">=" if order == 0 else "!=")
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,8 @@ class Entrywise(Primitive):
             x = args[needs.which]
             order = sign(x, needs.bound)
             if order is None:
-                return self.ball(x.nonnegative_part()) if MODE.integrand and needs.op == ">=" else UNKNOWN
+                inside = needs.op == ">=" and (MODE.integrand or x >= needs.bound)
+                return self.ball(x.nonnegative_part()) if inside else UNKNOWN
             if not needs.allows(order):
                 return UNDEFINED
             if order == 0:

@@ -123,7 +123,9 @@ def _rational_gamma(x: Number) -> Number | None:
 
 
 def _rational_binomial(n: Number, k: Number) -> Number | None:
-    if n.q != 1 or k.q != 1 or n < 0:
+    if _pole(n + 1):
+        return UNDEFINED
+    if n.q != 1 or k.q != 1:
         return None
     if not 0 <= k <= n:
         return ZERO
@@ -154,7 +156,11 @@ def _constant(name: str, value: float, ball: Rule, mp: Any) -> Entrywise:
     return Entrywise(name, lambda: np.array([value]), (), ball, lambda: +mp)
 
 
-_digamma, _erf_slope = _special("digamma"), lambda g, x: g * np.exp(-x * x) * (2 / math.sqrt(math.pi))
+def _erf_slope(g: Any, x: Any) -> Any:
+    return g * np.exp(-x * x) * (2 / math.sqrt(math.pi))
+
+
+_digamma = _special("digamma")
 _LOGARITHM = "the logarithm of a number that is not positive"
 
 # fmt: off
@@ -216,7 +222,8 @@ RECORDS = [
               (lambda g, y, n, k: g * y * (_digamma(n + 1) - _digamma(n - k + 1)),
                lambda g, y, n, k: g * y * (_digamma(n - k + 1) - _digamma(k + 1))),
               lambda n, k: arb(n + 1).gamma() * arb(k + 1).rgamma() * arb(n - k + 1).rgamma(),
-              moderate(mpmath.binomial), _rational_binomial, disc=lambda n, k: UNKNOWN),
+              lambda n, k: UNDEFINED if _pole(n + 1) else moderate(mpmath.binomial)(n, k), _rational_binomial,
+              disc=lambda n, k: UNKNOWN, partial="a binomial coefficient of a negative integer"),
     _constant("pi", math.pi, arb.pi, mpmath.pi),
     _constant("euler", np.euler_gamma, arb.const_euler, mpmath.euler),
 ]

@@ -4,7 +4,6 @@ import abc
 import ast
 import functools
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Callable, Sized
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
@@ -18,10 +17,9 @@ from lemmacheck.trace import vocabulary
 from lemmacheck.trace.outside import MISSING, as_found, imported, read_only, remade, rounded
 from lemmacheck.trace.recompile import is_exact, recompiled
 from lemmacheck.trace.registry import SITED, Site, meaning_of
-from lemmacheck.trace.tracer import current, is_users
+from lemmacheck.trace.tracer import STDLIB, current, is_users
 from lemmacheck.trace.value import dispatched, plain
 
-_STDLIB = sysconfig.get_paths()["stdlib"]
 _HARMLESS = frozenset(
     (
         "builtins itertools functools _functools operator _operator collections _collections dataclasses typing types "
@@ -32,8 +30,8 @@ _HARMLESS = frozenset(
 _FOREIGN = frozenset(["numpy", "scipy", "mpmath", "flint", "sympy", "hypothesis", "pandas", "torch", "jax"])
 _IMPURE = frozenset(("eval exec open input id hash type complex globals vars locals compile __import__").split())
 _MUTATORS = frozenset(
-    """append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate add discard update
-    difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next send setattr
+    """append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate add discard
+    update difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next send setattr
     delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__ __delitem__
     __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
 )
@@ -106,8 +104,8 @@ def _exact_version(function: Any) -> Any:
 
 def _is_stdlib(module: str) -> bool:
     """By where it lives, since a user's own `statistics.py` is not."""
-    file = getattr(sys.modules.get(module), "__file__", None) or _STDLIB
-    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith((_STDLIB, sys.base_prefix))
+    file = getattr(sys.modules.get(module), "__file__", None) or STDLIB
+    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith((STDLIB, sys.base_prefix))
 
 
 def _native(function: Any, name: str) -> Callable[..., Any]:
@@ -158,7 +156,7 @@ def _exact_class(cls: Any) -> Any:
         owner = next(base for base in cls.__mro__ if name in vars(base))
         member = vars(owner)[name]
         if isinstance(member, FunctionType) and not _is_stdlib(owner.__module__):
-            if is_users(member.__code__.co_filename) and not member.__code__.co_filename.startswith(_STDLIB):
+            if is_users(member.__code__.co_filename):
                 members[name] = _deferred(member)
             elif name == "__init__":  # a dataclass's, which holds the defaults of the fields
                 members[name] = _with_exact_fields(member, cls)

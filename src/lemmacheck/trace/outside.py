@@ -60,7 +60,7 @@ def _same(a: Any, b: Any, depth: int = 5) -> bool:
     if a is b:
         return True
     if isinstance(a, float | int | str | Fraction | np.generic | np.ndarray):
-        return np.array_equal(a, b)
+        return np.array_equal(np.asarray(a), b)
     first, second = _parts(a) or [], _parts(b) or []
     alike = type(a) is type(b) and len(first) == len(second)
     return alike and (not depth or all(_same(x, y, depth - 1) for x, y in zip(first, second)))

@@ -22,8 +22,8 @@ METHODS = frozenset(
 )
 """The methods of an array that are the NumPy functions of the same name."""
 
-_MODULES = ("numpy", "math", "builtins", "operator", "itertools", "fractions", "scipy.special", "scipy.linalg")
-_MODULES += ("scipy.stats", "lemmacheck.notation", "lemmacheck.domains")
+_MODULES = """numpy math builtins operator itertools fractions scipy.special scipy.linalg scipy.stats
+    lemmacheck.notation lemmacheck.domains""".split()
 
 
 class Site(NamedTuple):

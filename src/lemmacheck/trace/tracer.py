@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
@@ -25,6 +26,7 @@ from lemmacheck.primitives.record import entries, objects
 from lemmacheck.statement import Hypothesis, Link
 from lemmacheck.trace.source import Source
 
+STDLIB = sysconfig.get_paths()["stdlib"]
 _ENGINE = (str(Path(__file__).parents[1]) + os.sep, str(Path(np.__file__).parent) + os.sep, "<")
 
 
@@ -40,7 +42,8 @@ class Inadmissible(BaseException):
 
 
 def is_users(filename: str) -> bool:
-    return not filename.startswith(_ENGINE) or filename.startswith("<ipython")
+    library = filename.startswith(STDLIB) and "site-packages" not in filename
+    return not (library or filename.startswith(_ENGINE)) or filename.startswith("<ipython")
 
 
 def place(filename: str, line: int | None) -> str:

@@ -47,6 +47,10 @@ def _both_ways(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return _operator(f"numpy.{name}"), _operator(f"numpy.{name}", reflected=True)
 
 
+def _overwriting(name: str) -> Callable[..., Any]:
+    return lambda self, other: in_place(self, TABLE[f"numpy.{name}"](self, other))
+
+
 class Traced:
     """A number or an array whose value may depend on the variables."""
 
@@ -216,7 +220,7 @@ class Traced:
         TABLE["operator.setitem"](self, key, value)
 
     def __getattr__(self, name: str) -> Any:
-        if method := TABLE.get(f"numpy.ndarray.{name}") or (name in METHODS and TABLE[f"numpy.{name}"]):
+        if (method := TABLE.get(f"numpy.{name}" if name in METHODS else f"numpy.ndarray.{name}")) is not None:
             return partial(method, self)
         raise AttributeError(f"lemmacheck's arrays have no attribute {name!r}")
 
@@ -250,17 +254,7 @@ class Traced:
     __abs__ = _operator("numpy.abs")
     __invert__ = _operator("numpy.invert")
 
-    def __iadd__(self, other: Any) -> Any:
-        return in_place(self, self + other)
-
-    def __isub__(self, other: Any) -> Any:
-        return in_place(self, self - other)
-
-    def __imul__(self, other: Any) -> Any:
-        return in_place(self, self * other)
-
-    def __itruediv__(self, other: Any) -> Any:
-        return in_place(self, self / other)
+    __iadd__, __isub__, __imul__, __itruediv__ = map(_overwriting, ("add", "subtract", "multiply", "divide"))
 
 
 class Unusual:

@@ -157,7 +157,12 @@ def declare(name: str, domain: Domain, line: int, size: int | None) -> tuple[Any
         return size, None
 
     if kind == INT:
-        inward = {"ge": ceil, "le": floor, "gt": lambda b: floor(b) + 1, "lt": lambda b: ceil(b) - 1}
+        inward: dict[str, Callable[[Any], Any]] = {
+            "ge": ceil,
+            "le": floor,
+            "gt": lambda b: floor(b) + 1,
+            "lt": lambda b: ceil(b) - 1,
+        }
         bounds = {key[0] + "e": cast(inward[key](bound), INT) for key, bound in bounds.items()}
     lo, hi = (next((b.node for key, b in bounds.items() if key[0] == side), None) for side in "gl")
     if kind == INT and not x.shape:

@@ -176,12 +176,12 @@ def one_of(options: Sequence[Any], index: Traced) -> Any:
     """`options[index]` for a Python sequence. Where the options are not alike, the index must be a size."""
     first = options[0] if options else None
     if index.shape or index.kind == REAL or not index.varies:
-        return options[index]
+        return options[index.__index__()]
     if type(first) is tuple and all(type(other) is tuple and len(other) == len(first) for other in options):
         return tuple(one_of(column, index) for column in zip(*options))
     shapes = {getattr(x, "shape", ()) if isinstance(x, Traced | int | Fraction) else None for x in options}
     if len(shapes) != 1 or None in shapes:
-        return options[index]
+        return options[index.__index__()]
     options = list(options)
     table = lift(options)
     found = table[cast(index, INT)]

@@ -248,7 +248,7 @@ def _vector_norm(x: Traced, order: Any, axis: Any) -> Any:
     if order is None or (not isinstance(order, Traced) and order == 2):
         return sqrt(total(x**2, axis))
     if not isinstance(order, Traced) and order in (0, 1):
-        return total(abs(x) if order else x != 0, axis)
+        return total(abs(x) if order else cast(x != 0, REAL), axis)
     return total(abs(x) ** order, axis) ** (1 / lift(order))
 
 

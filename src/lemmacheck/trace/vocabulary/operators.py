@@ -27,7 +27,11 @@ _BINARY = {
 }  # fmt: skip
 _NUMPY = {op: f"numpy.{names[0]}" for op, names in _BINARY.items()}
 _PYTHON = {op: getattr(operator, names[1]) for op, names in _BINARY.items()}
-_UNARY = {"-": ("negative", operator.neg), "+": ("positive", operator.pos), "~": ("invert", operator.invert)}
+_UNARY: dict[str, Any] = {
+    "-": ("negative", operator.neg),
+    "+": ("positive", operator.pos),
+    "~": ("invert", operator.invert),
+}
 _RATIONAL = (int, Fraction, bool)
 _SEQUENCES = (list, tuple, range)
 _SHORT_FRACTION = 4096
@@ -112,7 +116,7 @@ def unary(op: str, x: Any) -> Any:
 
 
 def _identical(a: Any, b: Any) -> bool:
-    numbers = [x for x in (a, b) if isinstance(x, NUMERIC) and not getattr(x, "shape", ())]
+    numbers = [x for x in (a, b) if not getattr(x, "shape", ()) and isinstance(x, NUMERIC)]
     if len(numbers) == 2 and not (type(a) is type(b) is bool or infinite(a) or infinite(b)):
         raise ClaimError("`is` asks where two numbers are stored, and not whether they are equal. Use ==.")
     return a is b
@@ -120,13 +124,13 @@ def _identical(a: Any, b: Any) -> bool:
 
 def _member(x: Any, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
-        return plain((lift(container) == x).any())
+        return plain(TABLE["numpy.any"](lift(container) == x))
     if type(x) in _RATIONAL and isinstance(container, range):
         return x.denominator == 1 and x.numerator in container
     if not isinstance(x, NUMERIC) or not isinstance(container, list | tuple | range | set | frozenset):
         return x in container
     if getattr(x, "size", 1) != 1:
-        raise ClaimError(f"`in` cannot look for an array of shape {x.shape}. Use np.isin, or np.array_equal.")
+        raise ClaimError(f"`in` cannot look for an array of shape {lift(x).shape}. Use np.isin, or np.array_equal.")
     found: Any = False
     for other in sorted(container) if isinstance(container, set | frozenset) else container:
         current().tick()

@@ -34,10 +34,10 @@ class Selection(Unusual):
     def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if is_entrywise(meaning) and not options:
             return Selection(lift(meaning(*map(self.beside, args))), self.mask)
-        for names, reduction in _REDUCTIONS.items():
-            if not options and all(isinstance(arg, Selection) for arg in args) and meaning in _meanings(names):
-                if len(args) == (2 if reduction is _dot else 1):
-                    return reduction(self, *args[1:])
+        if not options and all(isinstance(arg, Selection) for arg in args):
+            for names, reduction in _REDUCTIONS.items():
+                if meaning in _meanings(names) and len(args) == (2 if reduction is _dot else 1):
+                    return reduction(*args)
         return self.lifted()
 
     def filled(self, filler: Any) -> Any:
