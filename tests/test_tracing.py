@@ -239,6 +239,16 @@ def membership(x, s, i):
     return [i in (0, 2), s not in [0.25, 7], s in x, i in range(1, 3), 0.5 in {0.5}, [3, 1, 2].index(i + 1), s is None]
 
 
+@read
+def a_truth_beside_an_array_of_truths(x, s, i):
+    return np.r_[np.all(x > 0 if s > 0 else True), np.any(s > 1 or s < 0 or x > 1), (s > 0 and x > 0) * x]
+
+
+@refused("np.where")
+def counting_a_truth_or_an_array_of_truths(x, s, i):
+    return np.sum(s > 0 or x > 0)  # here
+
+
 @refused("np.where")
 def an_if_statement(x, s, i):
     if s > 0:  # here
@@ -481,7 +491,8 @@ def keys_and_ties(x, s, i):
     pairs = list(enumerate(x))
     arm, value = max(pairs, key=operator.itemgetter(1))
     ranked = sorted(pairs, key=lambda pair: abs(pair[1]), reverse=True)
-    joined = ranked[0] + ranked[1]
+    pairs.sort(key=lambda pair: -pair[1])
+    joined = pairs[0] + ranked[0] + ranked[1]
     return [x[arm], value, min(range(3), key=x.__getitem__), *joined, x[ranked[2][0]], *sorted(x), max(x, key=abs)]
 
 

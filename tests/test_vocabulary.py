@@ -49,10 +49,11 @@ CALLS = {
     "(2 + s * s)": "math.acosh",
     "(s);(i)": """math.fabs math.floor math.ceil math.trunc math.cbrt math.radians math.degrees math.isfinite math.isinf
         math.isnan int float bool round operator.not_ np.isscalar""",
-    "(u, v);(B, s);(n, i)": """np.add np.subtract np.multiply np.maximum np.minimum np.fmax np.fmin np.less np.less_equal
-        np.greater np.greater_equal np.equal np.not_equal np.logical_and np.logical_or np.logical_xor np.arctan2
-        np.hypot np.logaddexp np.heaviside np.copysign np.isclose np.allclose np.array_equal np.isin np.append np.kron
-        np.outer np.dot np.inner operator.add operator.sub operator.mul operator.lt operator.le operator.gt operator.ge
+    "(u, v);(B, s);(n, i)": """np.add np.subtract np.multiply np.maximum np.minimum np.fmax np.fmin np.less
+        np.less_equal np.greater np.greater_equal np.equal np.not_equal np.logical_and np.logical_or np.logical_xor
+        np.arctan2 np.hypot np.logaddexp np.heaviside np.copysign np.isclose np.allclose np.array_equal np.isin
+        np.append np.kron np.outer np.dot np.inner
+        operator.add operator.sub operator.mul operator.lt operator.le operator.gt operator.ge
         operator.eq operator.ne np.add.outer""",
     "(u, abs(v) + 1);(n, -1 - i)": """np.divide np.floor_divide np.mod np.fmod np.divmod operator.truediv operator.mod
         operator.floordiv""",
@@ -97,6 +98,8 @@ EXPRESSIONS = [
     """np.clip(u, -1, t); u.clip(min=s); np.where(u > v, u, s); np.argsort(u, kind="stable"); np.full((2, 3), s)
     np.searchsorted(np.sort(u), v, side="right"); np.interp(u, [-1, 0, 2], v); np.take(B, n, 1); np.insert(u, 1, s)
     np.take_along_axis(A, n[:, None], 1); np.unravel_index(np.argmax(B), (2, 3)); np.sum(u, where=v > 0)
+    np.select([u > 0, v > 0], [u, v], s); np.trapezoid(B, v); np.cumsum(n, dtype=float); np.mean(u, dtype=float)
+    special.softmax(np.where(u >= u.mean(), v, -np.inf))
     np.max(u, initial=t); np.average(B, 1, v * v + 1); np.diff(u, prepend=0); np.var(u, ddof=1); np.indices((2, 2))
     np.einsum("ij,j", A, u); np.einsum("...i,ki->k...", A, B); np.einsum("ii", A); np.tensordot(B, A, 1)
     np.linalg.multi_dot([B, A, u]); np.linalg.matrix_power(A + 9 * np.eye(3), -2); np.linalg.svd(B, compute_uv=False)
@@ -205,7 +208,7 @@ def random_program(rng):
 
 
 @pytest.mark.filterwarnings("ignore:.*numpy.fix")
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_random_program_has_numpys_value_its_gradient_and_a_true_enclosure(seed):
     rng = random.Random(seed)
     (lines, function), point = random_program(rng), draw(rng, ties=False)

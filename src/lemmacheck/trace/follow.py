@@ -31,9 +31,9 @@ _FOREIGN = frozenset(["numpy", "scipy", "mpmath", "flint", "sympy", "hypothesis"
 _IMPURE = frozenset(("eval exec open input id hash type complex globals vars locals compile __import__").split())
 _MUTATORS = frozenset(
     """append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate add discard
-    update difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next send setattr
-    delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__ __delitem__
-    __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
+    update difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next
+    send setattr delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__
+    __delitem__ __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
 )
 
 
@@ -119,6 +119,9 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
             current().changing(target, f"A call of {name}")
             if name == "extend" and isinstance(target, Sized) and isinstance(args[-1], Sized):
                 current().reserve(len(target) + len(args[-1]))
+        if name == "sort" and type(owner) is list:
+            owner[:] = vocabulary.python.ordered(owner, *args, **options)
+            return None
         if takes_function and args and args[0] is not None:
             args = (follow(args[0]), *args[1:])
         if options.get("key") is not None:

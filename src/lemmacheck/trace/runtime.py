@@ -20,6 +20,7 @@ from lemmacheck.trace.vocabulary import indexing, infinity, operators, python
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
 from lemmacheck.trace.vocabulary.structure import glued
+from lemmacheck.trace.vocabulary.uneven import Uneven
 
 binary, unary, each = operators.binary, operators.unary, python.counted
 literal = lru_cache(maxsize=4096)(parse_number)
@@ -228,13 +229,17 @@ def _select(condition: Traced, a: Any, b: Any) -> Any:
         return type(a)(_select(condition, x, y) for x, y in zip(a, b))
     if infinite(a) != infinite(b) and not lift(b if infinite(a) else a).shape:
         return infinity.where(condition.reshape(()), a, b)
+    if isinstance(a, Uneven) or isinstance(b, Uneven):
+        result = _select(condition, *(x.values if isinstance(x, Uneven) else x for x in (a, b)))
+        return Uneven(result) if isinstance(result, Traced) else result
     if not isinstance(a, Traced | int | Fraction) or not isinstance(b, Traced | int | Fraction):
         return a if condition else b
     first, second = lift(a), lift(b)
-    # True or False beside an array of truths is the one mismatch of shapes that means the same when broadcast.
     if first.shape != second.shape and ((first.shape and second.shape) or max(first.kind, second.kind) > BOOL):
         return a if condition else b
     result = where(condition.reshape(()), first, second)
+    if first.shape != second.shape:
+        return Uneven(result)
     if result.shape:  # in Python this is one of the two arrays itself
         before = first.node, second.node
         result = Traced.of(result.cells, result.kind, lambda: (first.node, second.node) == before)
@@ -258,8 +263,10 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
     if not _undecided(first):
         return first if bool(first) == is_or else others()
     second = _under(first, others, *rest)
-    if first.kind == BOOL and (isinstance(second, bool) or getattr(second, "kind", None) == BOOL):
-        return first | second if is_or else first & second
+    values = second.values if isinstance(second, Uneven) else second
+    if first.kind == BOOL and (isinstance(values, bool) or (isinstance(values, Traced) and values.kind == BOOL)):
+        result = first | values if is_or else first & values
+        return result if result.size == 1 else Uneven(result)
     return _select(first, first, second) if is_or else _select(first, second, first)
 
 

@@ -177,6 +177,13 @@ def where(condition: Any, a: Any, b: Any) -> Any:
     return apply("where", max(a.kind, b.kind), truth(lift(condition)), a, b)
 
 
+@reads("select")
+def first_that_holds(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = where(condition, choice, default)
+    return default
+
+
 def guard(condition: Traced, x: Traced) -> Traced:
     """`x` where the condition holds, and no value elsewhere."""
     return x if plain(condition) is True else apply("guard", x.kind, condition, x)

@@ -38,6 +38,10 @@ class Extended(Unusual):
             return ~self.finite
         if meaning is TABLE["numpy.exp"] and self.side == -1:
             return arithmetic.where(self.finite, arithmetic.exp(self.values), 0)
+        if self.side == -1 and meaning is TABLE["scipy.special.softmax"]:
+            lowered = padded(self.values, self.finite, -1)
+            weights = arithmetic.where(self.finite, meaning(lowered, *others, **options), 0)
+            return weights / reductions.total(weights, *others, **options, keepdims=True)
         if meaning is TABLE["numpy.negative"]:
             return Extended(-self.values, self.finite, -self.side)
         if len(others) == 1 and not options:

@@ -20,6 +20,7 @@ from lemmacheck.trace.vocabulary.arithmetic import guard, where
 from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import every, total
 from lemmacheck.trace.vocabulary.selection import Selection
+from lemmacheck.trace.vocabulary.uneven import Uneven
 
 _LARGEST_EXPONENT = 10_000
 
@@ -42,6 +43,8 @@ def exact(number: Any) -> Any:
 
 def relation(value: Any, role: str) -> Traced:
     """A value as an array of truths; `role` says what it is to the claim."""
+    if isinstance(value, Uneven):
+        value = value.values
     if isinstance(value, Selection) and value.values.kind == BOOL:
         return lift(value.holds)
     if isinstance(value, list | tuple) and value:

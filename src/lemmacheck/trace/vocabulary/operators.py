@@ -27,6 +27,7 @@ _BINARY = {
 }  # fmt: skip
 _NUMPY = {op: f"numpy.{names[0]}" for op, names in _BINARY.items()}
 _PYTHON = {op: getattr(operator, names[1]) for op, names in _BINARY.items()}
+_STEMS = {op: names[1].rstrip("_") for op, names in _BINARY.items()}
 _UNARY: dict[str, Any] = {
     "-": ("negative", operator.neg),
     "+": ("positive", operator.pos),
@@ -83,7 +84,7 @@ def binary(op: str, a: Any, b: Any) -> Any:
             return plain(TABLE[_NUMPY[op]](a, b))
     if op == "+" and isinstance(a, (*_SEQUENCES, str)) and type(a) is type(b):
         current().reserve(len(a) + len(b))
-    name = _BINARY[op][1].rstrip("_")
+    name = _STEMS[op]
     for first, second, method in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
         # The methods of an object that the claim made are exact already.
         found = getattr(type(first), method, None) if id(first) in current().outside else None
@@ -94,7 +95,7 @@ def binary(op: str, a: Any, b: Any) -> Any:
 
 
 def changes_in_place(op: str, target: Any) -> bool:
-    return hasattr(target, f"__i{_BINARY[op][1].rstrip('_')}__")
+    return hasattr(target, f"__i{_STEMS[op]}__")
 
 
 def python_in_place(op: str, target: Any, value: Any) -> Any:
@@ -102,7 +103,7 @@ def python_in_place(op: str, target: Any, value: Any) -> Any:
         current().reserve(len(target) * operator.index(value))
     if isinstance(target, list | tuple | str) and op == "+" and type(target) is type(value):
         current().reserve(len(target) + len(value))
-    return getattr(operator, "i" + _BINARY[op][1].rstrip("_"))(target, value)
+    return getattr(operator, "i" + _STEMS[op])(target, value)
 
 
 def unary(op: str, x: Any) -> Any:

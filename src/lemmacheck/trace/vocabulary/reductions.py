@@ -93,8 +93,9 @@ def _lanes(op: str, a: Any, axis: Any, kind: Kind | None = None, *, reduces: boo
 
 
 @reads("cumsum")
-def cumsum(a: Any, axis: Any = None) -> Traced:
-    return _lanes("cumsum", a, axis, max(lift(a).kind, INT))
+def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Traced:
+    x = astype(a, dtype)
+    return _lanes("cumsum", x, axis, max(x.kind, INT))
 
 
 @reads("cumprod")
@@ -128,8 +129,8 @@ def _count(a: Any, axis: Any) -> int:
 
 
 @reads("mean")
-def mean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return total(a, axis, keepdims=keepdims) / _count(a, axis)
+def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    return astype(total(a, axis, dtype=dtype, keepdims=keepdims) / _count(a, axis), dtype)
 
 
 @reads("average")
@@ -171,6 +172,12 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
         later, earlier = x[(*before, slice(1, None))], x[(*before, slice(-1))]
         x = later ^ earlier if x.kind == BOOL else later - earlier
     return x
+
+
+@reads("trapezoid")
+def trapezoid(y: Any, x: Any = None, dx: Any = 1) -> Any:
+    y = lift(y)
+    return total((dx if x is None else diff(x)) * (y[..., 1:] + y[..., :-1]), -1) / 2
 
 
 @reads("searchsorted")
