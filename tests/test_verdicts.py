@@ -210,3 +210,7 @@ def test_a_quadratic_is_refuted_exactly_when_it_dips(coefficients):
 @given(st.fractions() | st.builds(lambda m, e: m * Fraction(10) ** e, st.integers(-999, 999), st.integers(-400, 400)))
 def test_a_printed_number_reads_back_exactly(x):
     assert read_number(text.number(x)) == x
+
+
+def test_a_fraction_is_no_value_of_an_integer():
+    assert forall(n=integers())(lambda n: n < 0)(n=1.5).outcome == "inadmissible"

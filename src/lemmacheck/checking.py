@@ -183,7 +183,9 @@ class Check:
             links = tuple(
                 replace(explain.link_at(link, statement, ruling), verdict=verdict) for link in statement.links
             )
-            margin = judge.margin(ruling)
+            margin, lowest = judge.margin(ruling), min((f.arena.lowest for f in campaign.fronts), default=math.inf)
+            if margin is None and lowest < 1:  # the relation is no single comparison, so floats have to say
+                margin = lowest
             approach = None if margin is None else Approach(abs(margin), Witness(fitted(point, statement)))
             ends = replace(_unseen(statement.ends), verdict=verdict) if statement.ends else None
             result = replace(

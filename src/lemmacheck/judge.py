@@ -70,7 +70,7 @@ class Judge:
         """Raise the precision until the point is decided. A `hasty` ruling settles for a tie much sooner."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
-            return Ruling(Outcome.INADMISSIBLE, 0, {})
+            return Ruling(Outcome.INADMISSIBLE, self._first_bits, {})
         bits, runs = min(self._first_bits, most_bits), 0
         while True:
             with balls.precision(bits):
@@ -138,7 +138,7 @@ class Judge:
 
     def margin(self, ruling: Ruling, *, but_ties: bool = False) -> float | None:
         """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
-        with balls.precision(max(ruling.bits, 64)), mpmath.workprec(max(ruling.bits, 64)):
+        with balls.precision(ruling.bits), mpmath.workprec(ruling.bits):
             gaps = [
                 relative_gap(link.op, a, b)
                 for link in self.statement.links

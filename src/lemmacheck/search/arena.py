@@ -178,8 +178,8 @@ class Arena:
         gradient, noise = self.objective.backward(tape, self._least(batch, aim.rows), on_slacks, noise=close)
         batch.score += 2 * noise + _ROUNDING
         self._take_note(batch, aim)
-        merit = batch.margin + cost + 2 * noise
-        return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient), gradient, 0.0)
+        merit, free = batch.margin + cost + 2 * noise, self.space.lower < self.space.upper
+        return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient) & free, gradient, 0.0)
 
     def _take_note(self, batch: Scored, aim: Aim) -> None:
         score, tally = batch.score, self.tally

@@ -59,7 +59,7 @@ class Campaign:
                 if self._hypothesis_due:  # nothing survives without having met Hypothesis
                     self.effort.extend()
                     with suppress(Spent):
-                        self._hypothesis(0.0)
+                        self._hypothesis()
         except Found as found:
             return found.finding
         return None
@@ -104,7 +104,7 @@ class Campaign:
                 self._open()
                 self._looking += self.effort.used - before
             elif self._hypothesis_due and self._time_for_hypothesis():
-                self._hypothesis(min(0.18 * self.effort.allowance, 0.3))
+                self._hypothesis()
             elif self.fronts:
                 front = self._choose()
                 if "growing" in self.methods and front.runs % 2 == 0:
@@ -166,8 +166,11 @@ class Campaign:
         self._finished = arena if arena.held is not None else self._finished
         return True
 
-    def _hypothesis(self, work: float) -> None:
+    def _hypothesis(self, work: float | None = None) -> None:
         self._hypothesis_due = False
+        if work is None:
+            work = min(0.18 * self.effort.allowance, 0.3)
+            self.effort.grant(self.effort.used + work)
         fronts = [front for front in self.fronts if 40 * front.arena.judge_work < work] or self.fronts[:1]
         if fronts:
             attack = import_module("lemmacheck.search.given").attack  # Hypothesis is slow to import

@@ -74,7 +74,7 @@ def _log(x: Array) -> Array:
 
 
 def rationals(x: Array) -> list[Fraction]:
-    grid = np.round(x * _GRID)
+    grid = np.round(x.clip(-1e4, 1e4) * _GRID)
     on_grid = (np.abs(x) < 1e4) & (np.abs(grid / _GRID - x) <= 2e-15 * np.abs(x))
     return [
         Fraction(int(n), _GRID) if simple else Fraction(*value.as_integer_ratio())
@@ -82,10 +82,9 @@ def rationals(x: Array) -> list[Fraction]:
     ]
 
 
-def from_bound(z: float, lo: Fraction | None, hi: Fraction | None, *, integer: bool) -> Any:
+def from_bound(z: float, lo: Any, hi: Any, *, integer: bool) -> Any:
     """`place` in rationals, for a value that floats cannot tell from a bound, or cannot hold."""
     bound, other, inward = (lo, hi, 1) if hi is None or (lo is not None and z < 0) else (hi, lo, -1)
-    assert bound is not None
     share = Fraction(f"{np.exp(z * inward):.{15 if abs(z) < 18 else 3}e}")
     if other is not None:
         inset = (abs(other - bound) + integer) * (share / (1 + share) if abs(z) < 18 else share)
@@ -99,5 +98,5 @@ def on_sphere(x: list[Fraction]) -> list[Fraction]:
     u = np.array(x, dtype=float)
     pole = int(np.abs(u).argmax())
     t = rationals(np.where(np.arange(len(u)) == pole, 0.0, u / (np.linalg.norm(u) + abs(u[pole]))))
-    square = sum(s * s for s in t)
+    square = sum((s * s for s in t), Fraction(0))
     return [((1 - square) * (1 if u[pole] > 0 else -1) if k == pole else 2 * s) / (1 + square) for k, s in enumerate(t)]

@@ -1,6 +1,7 @@
 """The tactics at one size: a first look, then runs that sample, climb, and show the judge what floats cannot decide."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +44,7 @@ class Front:
         z = self.samplers.draw(count)
         if seeds := self.seeds[-count // 2 :]:
             z[:, : len(seeds)], self.seeds = np.stack(seeds, axis=1), []
-        return self.arena.probe(z, aim)
+        return self.arena.probe(self.arena.space.clip(z), aim)
 
     def first_look(self, *, deep: bool) -> None:
         arena, space = self.arena, self.arena.space
@@ -69,6 +70,14 @@ class Front:
         floor = RELATIVE if self.runs < 3 or rng.random() < 0.75 else float(10 ** rng.uniform(-2, 4))
         return Aim("sampling", floor, None if len(rows) == len(groups) else rows)
 
+    def _pin(self) -> AbstractContextManager[None]:
+        """Some runs hold a scalar at an ordinary value: many bounds turn into plain ties as a rate goes to zero."""
+        space = self.arena.space
+        scalars = [block.rows.start for block in space.blocks if block.variable.size == 1]
+        if self.runs < 2 or space.dimension < 3 or not scalars or self.rng.random() < 0.7:
+            return nullcontext()
+        return space.pinned(self.rng.choice(scalars), self.rng.logistic())
+
     def run(self) -> None:
         arena = self.arena
         self.runs += 1
@@ -81,10 +90,11 @@ class Front:
             self._swept += arena.spent - before
         if self.runs % 16 == 3 and arena.judge_work < _QUICK_JUDGE and "gradients" in self.methods:
             self._seek_gaps()
-        aim = self._aim()
-        batch: Batch = self._sample(aim, 2 * arena.width)
-        if not self._identity or self.runs % 8 == 0:
-            batch = self._climb(batch, aim)
+        aim, climbs = self._aim(), not self._identity or self.runs % 8 == 0
+        with self._pin():
+            batch: Batch = self._sample(aim, 2 * arena.width)
+            batch = self._climb(batch, aim) if climbs else batch
+        if climbs:
             self.elite = [*self.elite[-7:], batch.z[:, batch.score.argmin()].copy()]
             if batch.score.min() < 1e-9 and arena.judge_work < _QUICK_JUDGE:
                 arena.submit_near(self.elite[-1], "rounding a near tie")

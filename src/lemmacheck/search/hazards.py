@@ -14,7 +14,8 @@ _PLAIN = ("input", "const", "exp", "pick")
 
 def hazards(statement: Statement) -> Statement | None:
     """Breaking this proves nothing, since the operation may be in an untaken branch; it only suggests points."""
-    graph, links = Algebra(), {}
+    links: dict[int, Link] = {}
+    graph = Algebra()
     graph.nodes = list(statement.nodes)
     for position in ancestors(statement.nodes, [link.node for link in statement.links])[::-1]:
         node = statement.nodes[position]

@@ -58,9 +58,7 @@ class Quadric:
             for chosen in self.variables[:4]:
                 for k in {0, chosen.size - 1}:
                     hot = {v: (np.arange(v.size) == k) * (v is chosen) for v in self.variables}
-                    yield {
-                        v.name: np.asarray(np.where(one, level, 0)).reshape(v.shape).tolist() for v, one in hot.items()
-                    }
+                    yield {v.name: (one.astype(object) * level).reshape(v.shape).tolist() for v, one in hot.items()}
 
     def project(self, graph: Algebra, values: dict[str, int]) -> dict[str, int]:
         """The second solution on the line from the anchor through `values`."""

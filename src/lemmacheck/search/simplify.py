@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -116,11 +117,9 @@ class _Rounder:
         self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7))
         variables = [v for v in self.arena.statement.variables if v.size]
         with suppress(Spent):
-            for digits in (1, 2, 3, 5, 8) if self.arena.space.dimension <= _LARGE else ():
-                if self._accept(
-                    {v.name: self._shaped(v, [_digits(x, digits) for x in flat(self.point[v.name])]) for v in variables}
-                ):
-                    break
+            self._accept(self._everywhere(_snapped))
+            if self.arena.space.dimension <= _LARGE:
+                any(self._accept(self._everywhere(partial(_digits, digits=n))) for n in (1, 2, 3, 5, 8))
             for _ in range(3):
                 before = self.point
                 for v in sorted(variables, key=lambda v: v.size <= _LARGE):
@@ -128,6 +127,10 @@ class _Rounder:
                 if self.point is before:
                     break
         return self.point
+
+    def _everywhere(self, change: Callable[[Any], Any]) -> Point:
+        variables = (v for v in self.arena.statement.variables if v.size)
+        return {v.name: self._shaped(v, list(map(change, flat(self.point[v.name])))) for v in variables}
 
     def _simplify(self, v: Variable) -> None:
         values = flat(self.point[v.name])
@@ -178,6 +181,10 @@ class _Rounder:
             return False
         self.point = point
         return True
+
+
+def _snapped(x: Any) -> Any:
+    return round(x) if abs(x - round(x)) * 10**4 < 1 else x
 
 
 def _exponent(x: Any) -> int:

@@ -1,6 +1,7 @@
 """The coordinates of a statement's points: from them to floats and to exact points, and back."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -85,6 +86,16 @@ class Space:
 
     def clip(self, z: Array) -> Array:
         return np.fmin(np.fmax(z, self.lower), self.upper)
+
+    @contextmanager
+    def pinned(self, row: int, z: float) -> Iterator[None]:
+        """Have `clip` hold one coordinate still."""
+        before = self.lower[row, 0], self.upper[row, 0]
+        self.lower[row] = self.upper[row] = z
+        try:
+            yield
+        finally:
+            self.lower[row], self.upper[row] = before
 
     @cached_property
     def _placer(self) -> FloatProgram:

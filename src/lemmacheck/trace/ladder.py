@@ -46,8 +46,12 @@ class Ladder:
         self._answers: dict[tuple[tuple[str, int], ...], Question | None] = {}
 
     def __iter__(self) -> Iterator[Statement]:
+        small = self._all({}, 3)
         for draw in range(48):
             if statement := self._descend(draw):
+                yield statement
+            # Small sizes cost little, and their combinations are many.
+            if draw > 3 and (statement := next(small, None)):
                 yield statement
             if not any(self._answers.values()):
                 break
@@ -72,13 +76,15 @@ class Ladder:
             sizes = sizes | {answer.name: values[rung % len(values)]}
         return None
 
-    def _all(self, sizes: Sizes) -> Iterator[Statement]:
+    def _all(self, sizes: Sizes, span: int = limits.SIZE_SPAN + 1) -> Iterator[Statement]:
+        """Every choice that extends `sizes`, with each further size among the `span` smallest."""
         answer = self._ask(sizes)
         if isinstance(answer, Statement):
             yield answer
         elif answer:
-            for value in rungs(answer.lo, answer.hi):
-                yield from self._all(sizes | {answer.name: value})
+            values = rungs(answer.lo, answer.hi)
+            for value in (value for value in values if value < values[0] + span):
+                yield from self._all(sizes | {answer.name: value}, span)
 
     def _ask(self, sizes: Sizes) -> Statement | Question | None:
         """What the claim is at these sizes. A statement is given out once."""
