@@ -1,7 +1,7 @@
 r"""Problem 3(a) and (b): the regret of log-barrier FTRL at a fixed rate. We write $A = K \ln T$.
 
-An exact expectation affords only a few rounds, where the bounds on $R$ are slack. Their tight parts are eq. (6),
-which holds on every path, and the algebra of 3(b), which is claimed for all horizons.
+An exact expectation affords only a few rounds, where the bounds on $R$ are slack. Eq. (6), which holds on
+every path, comes much closer, and the algebra of 3(b) is tight and claimed for all horizons.
 """
 
 import numpy as np

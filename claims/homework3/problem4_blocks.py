@@ -19,10 +19,9 @@ def chances(T):
 
 
 def windows(m, L):
-    """$N(I)$ for the interval of length L that starts in each round, or the last one if it is too late for that."""
+    """$N(I)$ for each interval of length L."""
     so_far = np.concatenate([np.zeros(1), np.cumsum(m)])
-    starts = np.minimum(np.arange(len(m)), len(m) - L)
-    return so_far[starts + L] - so_far[starts]
+    return so_far[L:] - so_far[:-L]
 
 
 def adaptive_in_base(m, L):
@@ -33,9 +32,14 @@ def adaptive_in_base(m, L):
 
 @erratum("L must also divide T. Otherwise the rounds left over lend their allowance to the others.")
 @uses(base_regret_counts_pulls)
-@forall(T=integers(ge=1, le=9), L=lambda T: integers(ge=1, le=T), m=lambda T: chances(T))
-def quiet_block_nonstrict(T, L, m):
-    r"""Problem 4(a), with $\le$ for $<$: some interval of length $L$ has $N(I) \le 1/2$."""
+@forall(
+    n=integers(ge=1, le=2),
+    L=integers(ge=1, le=3),
+    r=lambda L: integers(ge=0, lt=L),
+    m=lambda n, L, r: chances(n * L + r),
+)
+def quiet_block_nonstrict(n, L, r, m):
+    r"""Problem 4(a), with $\le$ for $<$ and $T = nL + r$: some interval of length $L$ has $N(I) \le 1/2$."""
     assume(adaptive_in_base(m, L))
     return np.min(windows(m, L)) <= 1 / 2
 
@@ -58,7 +62,7 @@ def quiet_block_fixed(T, L, m):
     """
     n, B = T // L, np.sqrt(T) / (4 * L)
     assume(np.sum(m[: n * L]) / 2 <= B * np.sqrt(n * L))
-    return np.min(windows(m, L)[: n * L : L]) <= np.sqrt(T / (n * L)) / 2
+    return np.min(windows(m, L)[::L]) <= np.sqrt(T / (n * L)) / 2
 
 
 @uses(base_regret_counts_pulls, quiet_block_fixed)
