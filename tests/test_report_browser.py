@@ -13,6 +13,7 @@ from lemmacheck.report.card import card
 from lemmacheck.report.page import write
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+Wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 DRIVER = shutil.which("chromedriver")
 pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="Chromium and chromedriver are not on PATH")
@@ -129,9 +130,12 @@ def test_the_graph_shows_how_far_a_false_step_reaches_and_leads_to_the_cards(bro
     assert find(browser, "article:target h3")[0].text == "power_fact"
 
 
-def test_the_script_as_the_page_shows_it_runs(browser, capsys):
+def test_the_script_that_the_page_saves_runs(browser, tmp_path, capsys):
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
     find(browser, ".script summary")[0].click()
-    code = find(browser, ".source")[0].get_property("textContent")
+    find(browser, ".save")[0].click()
+    saved = tmp_path / "power_fact_counterexample.py"
+    code = Wait(browser, 120, 0.1).until(lambda _: saved.exists() and saved.read_text(encoding="utf-8"))
     with mpmath.workprec(53):
         exec(code, {})
     assert capsys.readouterr().out == find(browser, ".output")[0].get_property("textContent")

@@ -106,7 +106,8 @@ def _exhibits(name: str, claim: Claim, result: Result) -> dict[str, Any]:
     exhibits: dict[str, Any] = dict.fromkeys(["pictures", "script", "listing", "stray", "trouble"], ())
     closest, fails = result.evidence.closest, result.witness is not None
     given = result.witness if fails else closest.point if closest else None
-    if given is None or not (fails or figures.can_draw()):
+    identity = all(link.op == "==" for link in result.links)  # no point of one is tighter than another
+    if given is None or not (fails or (figures.can_draw() and not identity)):
         return exhibits
     try:
         statement, point = statement_at(reader := Reader(claim), given)

@@ -85,6 +85,8 @@ def _element(element: Element) -> Markup:
         and not {"fence", "stretchy", "minsize"} & {*element.keys()}
     ):
         attributes += Markup(' stretchy="false"')
+    if tag == "mo" and text in ("|", "‖", "/") and "lspace" not in element.attrib:
+        attributes += Markup(' lspace="0" rspace="0"')
     # MathML leaves no room around a function's name, as TeX does.
     if tag == "mi" and len(text) > 1 and text.isalpha():
         attributes += Markup(' class="name"')

@@ -24,7 +24,7 @@ _REGIONS = {State.FAILS: "refuted", State.UNDEFINED: "undefined", State.OUTSIDE:
 _SHADE, _STEPS = 0.3, [1, 2, 5, 10]
 _STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], _COLOURS["ink"]),
-    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "text.parse_math"], False),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.formatter.useoffset", "text.parse_math"], False),
     "axes.facecolor": "none",
     "axes.linewidth": 0.6,
     "figure.facecolor": "none",

@@ -19,7 +19,7 @@ from lemmacheck.report.axes import Axis, axes
 from lemmacheck.statement import Point, Statement
 from lemmacheck.trace.reader import Reader
 
-_WORK = {False: 20_000, True: 100_000}
+_WORK = {False: 12_000, True: 80_000}
 """The scalar operations that a picture may take, by whether the claim fails at its point."""
 _OVERHEAD = 40
 _FEWEST_SAMPLES = 4
@@ -162,7 +162,7 @@ class _Sampler:
                 for c in product(*(range(0, n, step) for n in states.shape))
                 if not level or np.any(np.mod(c, 2 * step))
             ]
-            everywhere = level <= 3 // len(along) and self.work + len(cells) * self.price < limit
+            everywhere = level <= (3 if len(along) == 1 else 1) and self.work + len(cells) * self.price < limit
             if whole:
                 cells.sort(key=lambda cell: abs(grids[0][cell[0]] - along[0].centre))
             for cell in cells:

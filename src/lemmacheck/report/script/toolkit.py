@@ -59,7 +59,8 @@ def each(f: Any, *args: Any) -> Any:
     if not top:
         return f(*args)
     rows = [x if depth(x) == top else [x] for x in args]
-    return Array(each(f, *(row[i % len(row)] for row in rows)) for i in range(max(map(len, rows))))
+    groups = ([row[i % len(row)] for row in rows] for i in range(max(map(len, rows))))
+    return Array(f(*group) if top == 1 else each(f, *group) for group in groups)
 
 
 def join(*parts: Any) -> Any:
@@ -111,7 +112,7 @@ def real(f: Any, *args: Any) -> Any:
 
 def close(a: Any, b: Any) -> bool:
     """Equal but for rounding, as 1/3 + 2/3 and 1 are."""
-    return bool(abs(a - b) <= abs(a) * mp.eps**0.875)
+    return bool(abs(a - b) <= mp.ldexp(abs(a), -mp.prec * 7 // 8))
 
 
 def add(a: Any, b: Any) -> Any:
