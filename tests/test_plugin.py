@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from lemmacheck import check
+
 STEPS = """
     @erratum("Fails at 0.")
     @forall(x=reals(ge=-1, le=1))
@@ -24,6 +26,11 @@ THEOREM = """
     @forall(n=integers(ge=0, le=9))
     def theorem(n):
         return n + 1 > 0
+"""
+BOWL = """
+    @forall(x=reals(shape=(4,)))
+    def bowl(x):
+        return x @ x + 1 >= x.sum()
 """
 FAILING = """
     @forall(x=reals(gt=-1))
@@ -117,18 +124,19 @@ def test_a_file_that_cannot_be_imported_is_an_error_or_a_skip(book):
     assert "1 skipped, 1 error" in run.out
 
 
-def test_the_seed_and_the_profile_of_hypothesis_steer_the_search(project):
-    project.write("claims/a.py", "@forall(x=reals(shape=(4,)))\ndef bowl(x):\n    return x @ x + 2 >= x.sum()")
+def test_the_seed_of_hypothesis_is_the_seed_of_the_search(project):
+    project.write("claims/a.py", BOWL)
+    bowl, out = project.claims("claims/a.py")["bowl"], project.pytest("claims", "-rP", "--hypothesis-seed=2").out
+    assert str(check(bowl, seed=2)) in out
+    assert str(check(bowl, seed=0)) not in out
+
+
+def test_a_profile_of_hypothesis_sets_its_examples(project):
+    project.write("claims/a.py", BOWL)
     profiles = "from hypothesis import settings\nsettings.register_profile('few', max_examples=7)"
     project.write("conftest.py", profiles, header="")
-
-    def evidence(seed):
-        options = "--hypothesis-profile=few", f"--hypothesis-seed={seed}", "--lemmacheck-hypothesis-only"
-        return re.search("SURVIVED.*closest at[^\n]*", project.pytest("claims", "-rP", *options).out, re.DOTALL)[0]
-
-    first = evidence("some text")
-    assert "; 7 drawn by Hypothesis" in first
-    assert evidence("some text") == first != evidence(2)
+    options = "--hypothesis-profile=few", "--hypothesis-seed=any text", "--lemmacheck-hypothesis-only"
+    assert "; 7 drawn by Hypothesis" in project.pytest("claims", "-rP", *options).out
 
 
 def test_a_run_without_claims_is_untouched(book):

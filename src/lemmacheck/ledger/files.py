@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 FORMAT = 1
 T = TypeVar("T")
+_KINDS: dict[type, str] = {int: "a whole number", str: "text", list: "an array", dict: "an object"}
 
 
 class LedgerError(Exception):
@@ -37,7 +38,7 @@ def read(path: Path, parse: Callable[[dict[str, Any]], T], remedy: str) -> T:
 
 def typed(value: Any, kind: type[T]) -> T:
     if type(value) is not kind:
-        raise TypeError(f"{json.dumps(value)[:60]} stands where a {kind.__name__} belongs")
+        raise TypeError(f"{json.dumps(value)[:60]} stands where {_KINDS[kind]} belongs")
     return value
 
 
