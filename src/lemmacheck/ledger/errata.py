@@ -40,8 +40,9 @@ def _section(id_: str, records: Mapping[str, Record]) -> list[str]:
 
 def _prose(words: str) -> str:
     """Text that Markdown shows as it was typed."""
-    markup = r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )"
-    return re.sub(markup, lambda match: "\\" + match[0], " ".join(words.split()))
+    markup = r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]"
+    escaped = re.sub(markup, r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
 
 
 def _code(words: str) -> str:
