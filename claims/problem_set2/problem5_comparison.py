@@ -12,7 +12,7 @@ from claims.problem_set2.problem5a_counting import meta_complexity
 from claims.problem_set2.problem5a_regret import meta_regret_fixed
 from claims.problem_set2.problem5b import kl_mixture, kl_one_step, kl_update_identity
 from claims.problem_set2.problem5d import alpha_cost_bound, uniform_complexity, uniform_regret
-from claims.problem_set2.problem5e import decaying_complexity, decaying_regret
+from claims.problem_set2.problem5e import decaying_complexity, decaying_regret, decaying_regret_sharp
 from claims.problem_set2.quantities import comparators, segments, share_cost, switching_regret
 from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, piecewise
 from lemmacheck import assume, chain, erratum, forall, integers, reals, uses
@@ -100,7 +100,7 @@ def generalised_improves(n, S, N, T):
     return min(uniform_complexity(T, N, S, n), decaying_complexity(T, N, S, n)) < fixed_share_complexity(T, N, S)
 
 
-@uses(fixed_share_tuned, uniform_regret, decaying_regret)
+@uses(fixed_share_tuned, uniform_regret, decaying_regret_sharp)
 @forall(n=integers(ge=1), S=lambda n: integers(ge=n), N=lambda n: integers(ge=n), T=lambda S: integers(ge=2 * S))
 def generalised_improves_fixed(n, S, N, T):
     r"""Problem 5, repaired: each new bound wins by $(S-n)\ln N$ less a price, and so just when that is positive.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr
 
 from algorithms.fixed_share import generalised_share
-from claims.problem_set2.problem5b import eq1_per_round, eq1_per_round_sharp, last_seen_index
+from claims.problem_set2.problem5b import eq1_per_round, eq1_per_round_sharp, last_seen_index, rounds_of_eq1
 from claims.problem_set2.quantities import (
     comparators,
     distinct,
@@ -73,7 +73,8 @@ def run_of_eq2(N, loss, eta, alpha, pool, labels):
 def eq2_regret(T, N, loss, eta, alpha, pool, labels):
     r"""Problem 5(c), Eq. (2): $R_T \le \frac1\eta\sum_t\ln\frac1{\alpha_t(s_t+1)} + \frac{n\ln N}\eta + \eta T$."""
     R, A = run_of_eq2(N, loss, eta, alpha, pool, labels)
-    return R <= A / eta + eta * T
+    _, fractions = rounds_of_eq1(loss, eta, alpha, pool, labels)
+    return chain(R, "<=", np.sum(fractions + eta), "<=", A / eta + eta * T)
 
 
 @uses(eq1_per_round_sharp, kl_telescoping)
