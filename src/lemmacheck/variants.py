@@ -90,8 +90,6 @@ class Variant(Reader):
         except ClaimError as error:
             self.malformed = self.malformed or str(error).replace(REMEDY, "")
             return None
-        if isinstance(answer, Question) and answer.lo is not None and answer.hi is not None and answer.hi < answer.lo:
-            return None
         # One false link is enough here, so the other links of a chain need no searches of their own.
         return replace(answer, is_chain=False, ends=None) if isinstance(answer, Statement) else answer
 

@@ -115,7 +115,7 @@ def _turn(variable: str, turn: Turn) -> list[str]:
     lines += [f"                 {turn.refutation.reason}"] if turn.refutation.reason else []
     lines += [f"    a guess      the turn is at {turn.guess}"] if turn.guess else []
     if not turn.narrow:
-        lines.append("    The turn lies between the two, and could not be narrowed further.")
+        lines.append("    The two values could not be brought closer.")
     if turn.at_the_horizon:
         lines.append("    The witness is as extreme as the search goes, so the true turn may lie further on.")
     return lines

@@ -143,10 +143,14 @@ class Turns:
     def _step(self, hit: Hit, limit: Fraction) -> Hit | None:
         """Push a witness as far as it goes, and search just beyond. The furthest witness; None if that is a turn."""
         scale, direction = self.axis.scale, 1 if limit > hit.value else -1
+        start = scale.index(hit.value)
         if (hit := self._pusher.furthest(hit, limit)).value == limit:
             return hit
         beyond = min(scale.beside(hit.value, direction), limit, key=lambda x: x * direction)
         if found := self._look(hit, beyond, thorough=True):
+            if abs(scale.index(hit.value) - start) > 16 * scale.stride:
+                return found
+            # Pushing has got nowhere, although there are witnesses beyond: bisect with whole searches.
             return self._pusher.advance(found, limit, partial(self._look, noting=False), 16 * scale.stride)
         if self._pusher.at_the_horizon(hit, direction):
             self.at_the_horizon.add(hit.value)
