@@ -194,7 +194,8 @@ def infinity_keeps_entries_out(x, s, i):
     for entry in x:
         best = min(best, entry if entry > 0 else np.inf)
     none = np.where(x > 9, x, np.inf).min()
-    return [ratios.min(), ratios.argmin(), np.max(np.where(x < 1, x, -np.inf)), min(1, none), none > 5, best]
+    capped = [min(ratios.min(), 9), min(1, none, s), min(9, best), min(9, min(v if v > 0 else np.inf for v in x))]
+    return [*capped, ratios.argmin(), max(-9, np.max(np.where(x < 1, x, -np.inf))), none > 5]
 
 
 @refused("np.where")
@@ -205,6 +206,11 @@ def selections_by_different_masks(x, s, i):
 @refused("np.where")
 def the_first_of_a_selection(x, s, i):
     return x[x > 0][0]  # here
+
+
+@refused("cap it first")
+def arithmetic_on_what_may_be_infinite(x, s, i):
+    return min(1, 0.99 * np.where(x > 0, x, np.inf).min())  # here
 
 
 @refused("finite value")
@@ -247,6 +253,19 @@ def a_truth_beside_an_array_of_truths(x, s, i):
 @refused("np.where")
 def counting_a_truth_or_an_array_of_truths(x, s, i):
     return np.sum(s > 0 or x > 0)  # here
+
+
+@read
+def filters_inside_reductions(x, s, i):
+    entropy = sum(-p * np.log(p) for p in x if p > 0)
+    pairs = sum([a * b for a in x for b in x if a > s if b > 0])
+    others = sum(x[j] for j in range(3) if j != i)
+    return [entropy, pairs, others, all(p > 0.3 for p in x if p > 0), any(p > 0 for p in x if p < s)]
+
+
+@refused("np.where")
+def a_list_whose_length_varies(x, s, i):
+    return len([p for p in x if p > 0])  # here
 
 
 @refused("np.where")

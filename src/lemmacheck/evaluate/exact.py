@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmacheck.graph import Body, Node, ancestors, descendants, inputs
-from lemmacheck.primitives import PRIMITIVES, balls
+from lemmacheck.primitives import PRIMITIVES, balls, rounded
 from lemmacheck.primitives.record import Arithmetic, entries, objects
 
 Values = dict[int, Any]
@@ -21,7 +21,7 @@ LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
 
 
 def number(value: int | Fraction, arithmetic: Arithmetic) -> Any:
-    return balls.rational(value) if arithmetic == "ball" else mpmath.mpf(value.numerator) / value.denominator
+    return balls.rational(value) if arithmetic == "ball" else rounded.quotient(value.numerator, value.denominator)
 
 
 def convert(value: Any, arithmetic: Arithmetic) -> Any:

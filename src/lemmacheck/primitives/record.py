@@ -124,7 +124,7 @@ class Entrywise(Primitive):
                 return UNDEFINED
         if needs := self.needs:
             x = args[needs.which]
-            if not needs.allows((x > needs.bound) - (x < needs.bound)):
+            if not (x > needs.bound or needs.allows(-(x < needs.bound))):
                 return UNDEFINED
         return self.mp(*args)
 

@@ -4,22 +4,30 @@ from collections.abc import Callable
 from typing import Any
 
 import mpmath
-from mpmath import mp, mpf
+from mpmath import libmp, mp, mpf
 
 ZERO, ONE = mpf(0), mpf(1)
 
 
+def _significant(total: Any, term: Any, bits: int) -> Any:
+    """On mpmath's bare tuples of sign, mantissa, exponent and length, which are several times faster."""
+    return libmp.fzero if term[3] and total[2] + total[3] < term[2] + term[3] - bits * 7 // 8 else total
+
+
 def add(a: Any, b: Any) -> Any:
     """a + b, where a sum that is nothing but rounding error is zero: so 1/3 + 2/3 equals 1."""
-    total = a + b
-    _, _, exponent, length = total._mpf_
-    _, _, exponent_a, length_a = a._mpf_
-    return ZERO if length_a and exponent + length < exponent_a + length_a - mp.prec * 7 // 8 else total
+    bits = mp.prec
+    return mp.make_mpf(_significant(libmp.mpf_add(a._mpf_, b._mpf_, bits, "n"), a._mpf_, bits))
 
 
 def order(a: Any, b: Any) -> int:
-    gap = add(a, -b)
-    return int(gap > 0) - int(gap < 0)
+    bits = mp.prec
+    negative, mantissa, _, _ = _significant(libmp.mpf_sub(a._mpf_, b._mpf_, bits, "n"), a._mpf_, bits)
+    return -1 if negative else 1 if mantissa else 0
+
+
+def quotient(numerator: int, denominator: int) -> Any:
+    return mp.make_mpf(libmp.from_rational(numerator, denominator, mp.prec, "n"))
 
 
 def whole(x: Any) -> bool:

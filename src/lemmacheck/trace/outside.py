@@ -19,7 +19,7 @@ import numpy as np
 
 from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
-from lemmacheck.errors import ClaimError
+from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.recompile import evaluate
 from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
 from lemmacheck.trace.tracer import current
@@ -72,7 +72,9 @@ def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]
         with current().branch(depth=0):
             exact = evaluate(node, source, namespace, {})
         return exact if _still_gives(value, node, source, namespace, {}) else MISSING
-    except (ClaimError, NameError):
+    except TooLarge:
+        raise
+    except (ClaimError, NameError, LookupError, AttributeError, TypeError, ValueError, ArithmeticError):
         return MISSING
 
 

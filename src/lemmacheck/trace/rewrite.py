@@ -19,6 +19,7 @@ _OPERATORS = {
     ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not",
 }  # fmt: skip
 _DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
+_FILTERED = ("sum", "all", "any")
 _STATEFUL = "A claim must be a function of its variables alone, and this changes {}. Pass the value as a variable."
 
 
@@ -45,6 +46,8 @@ class Rewriter(ast.NodeTransformer):
         self._enclosing: set[str | None] = set()
         """Those of them that a nested scope sees: a method does not see the names of its class."""
         self._concluding: set[ast.AST] = set()
+        self._filtered: dict[ast.AST, ast.expr] = {}
+        """The name of the reduction that each of these is the argument of."""
         self._depth = 0
 
     def rewrite(self, node: ast.AST) -> Any:
@@ -69,8 +72,19 @@ class Rewriter(ast.NodeTransformer):
     def _visit_comprehension(self, node: Any) -> Any:
         first = node.generators[0]
         outermost, first.iter = self.visit(first.iter), ast.Constant(None)
+        last = node.generators[-1]
+        filtered = node in self._filtered and last.ifs and isinstance(node, ast.GeneratorExp | ast.ListComp)
+        filtered = filtered and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
+        reduction = self.visit(self._filtered[node]) if filtered else None
         with self._inside(node):
+            if reduction:  # `f(item for ... if test)` becomes `f(x for ... for x in kept(f, test, lambda: item))`
+                test = ast.BoolOp(ast.And(), last.ifs) if len(last.ifs) > 1 else last.ifs[0]
+                kept = _call("kept", reduction, self.visit(ast.copy_location(test, node)), self._later(node.elt))
+                node.elt, last.ifs = ast.Constant(None), []
             self.generic_visit(node)
+        if reduction:
+            node.elt = ast.Name(f"{RUNTIME}item", ast.Load())
+            node.generators.append(ast.comprehension(ast.Name(node.elt.id, ast.Store()), kept, [], 0))
         first.iter = _call("each", outermost)
         return node
 
@@ -142,6 +156,8 @@ class Rewriter(ast.NodeTransformer):
         keywords = tuple((k.arg, self.source.text(k.value)) for k in node.keywords if k.arg)
         plain = [] if starred else node.args
         site = (*self._site(node, *plain), keywords, tuple(arg.lineno for arg in plain))
+        if len(node.args) == 1 and not node.keywords and getattr(node.func, "id", None) in _FILTERED:
+            self._filtered[node.args[0]] = copy.copy(node.func)
         function = self.visit(node.func)
         for keyword in node.keywords:
             if keyword.arg == "adversary" and isinstance(node.func, ast.Name | ast.Attribute):

@@ -149,7 +149,7 @@ def rebinding() -> None:
 
 def augmented(op: str, target: Any, value: Any) -> Any:
     if isinstance(target, Unusual):
-        target = lift(target)
+        target.refuse()
     if isinstance(target, NUMERIC):
         return in_place(target, binary(op, target, value))
     if operators.changes_in_place(op, target):
@@ -250,6 +250,13 @@ def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
     if not _undecided(condition):
         return if_true() if condition else if_false()
     return _under(condition, lambda: _select(condition, if_true(), if_false()), if_true, if_false)
+
+
+def kept(reduction: Any, condition: Any, later: Later) -> list[Any]:
+    """What an item of a comprehension with an `if` gives to its reduction: where it is left out, what has no effect."""
+    if _undecided(condition) and not condition.sizable and reduction in (sum, all, any):
+        return [choose(condition, later, lambda: 0 if reduction is sum else reduction is all)]
+    return [later()] if condition else []
 
 
 def connect(is_or: bool, first: Any, *rest: Later) -> Any:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import IntEnum
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from flint import fmpq
@@ -264,8 +264,8 @@ class Unusual:
         """The result of a function of the vocabulary, among whose arguments this is."""
         raise NotImplementedError
 
-    def lifted(self) -> Traced:
-        """What the other functions make of it, or their refusal."""
+    def refuse(self) -> NoReturn:
+        """What the other functions make of it."""
         raise NotImplementedError
 
     def __getattr__(self, name: str) -> Any:
@@ -273,13 +273,13 @@ class Unusual:
             return partial(self.dispatch, TABLE[f"numpy.{name}"], self)
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self.lifted(), name)
+        return self.refuse()
 
     def __bool__(self) -> bool:
-        return bool(self.lifted())
+        return self.refuse()
 
     def __getitem__(self, key: Any) -> Any:
-        return self.lifted()[key]
+        return self.refuse()
 
 
 NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
@@ -321,7 +321,7 @@ def lift(value: Any) -> Traced:
     if (kind := _KINDS.get(type(value))) is not None:
         return Traced(current().constant(int(value) if value.denominator == 1 else value), kind)
     if isinstance(value, Unusual):
-        return value.lifted()
+        value.refuse()
     if isinstance(value, float | np.floating):
         raise opaque("A number here", value)
     if isinstance(value, np.ndarray | np.generic):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
@@ -21,13 +21,11 @@ class Extended(Unusual):
     finite: Traced
     side: int
 
-    def lifted(self) -> Traced:
-        if self.values.shape:
-            raise ClaimError(
-                "Some entries of this array may be infinite, so it may only be compared, or have its extreme entry "
-                "taken. Use a finite value that has the same effect, such as the largest entry."
-            )
-        return arithmetic.guard(self.finite, self.values)
+    def refuse(self) -> NoReturn:
+        raise ClaimError(
+            "This may be infinite, so it may only be compared, or have a minimum or a maximum taken. "
+            "Use a finite value that has the same effect, or cap it first, as with np.minimum(x, 1)."
+        )
 
     def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
         name = "min" if self.side == 1 else "max"  # the extreme that passes over the infinite entries
@@ -55,7 +53,9 @@ class Extended(Unusual):
             if meaning is TABLE[f"numpy.{name}"] or (meaning is TABLE[f"builtins.{name}"] and self.values.ndim == 1):
                 best = meaning(padded(self.values, self.finite, self.side), *others, **options)
                 return Extended(best, reductions.some(self.finite, *others, **options), self.side)
-        return meaning(*(lift(arg) if isinstance(arg, Unusual) else arg for arg in args), **options)
+        if len(args) > 2 and not options and meaning is TABLE[f"builtins.{name}"]:
+            return meaning(args)
+        return self.refuse()
 
     def _nearer(self, extreme: Callable[..., Any], other: Any) -> Any:
         if infinite(other):
@@ -63,7 +63,7 @@ class Extended(Unusual):
         if isinstance(other, Extended) and other.side == self.side:
             values = arithmetic.where(other.finite, self._nearer(extreme, other.values), self.values)
             return Extended(values, self.finite | other.finite, self.side)
-        return arithmetic.where(self.finite, extreme(self.values, other), other)
+        return arithmetic.where(self.finite, extreme(self.values, lift(other)), other)
 
     def _by_cases(self, relation: Callable[..., Any], args: Any) -> Any:
         near, far = ([x if arg is self else arg for arg in args] for x in (self.values, self.side * float("inf")))

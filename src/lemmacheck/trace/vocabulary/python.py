@@ -14,7 +14,7 @@ from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import INT, REAL, Traced, cast, infinite, known, lift, plain
+from lemmacheck.trace.value import INT, REAL, Traced, Unusual, cast, dispatched, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary import arithmetic, reductions
 from lemmacheck.trace.vocabulary.indexing import one_of
 from lemmacheck.trace.vocabulary.notation import parse_number
@@ -61,7 +61,9 @@ def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], a
             return whole(args[0])
         items = list(counted(args[0])) if len(args) == 1 else list(args)
         keys = items if key is None else [current().follow(key)(x) for x in items]
-        if not any(isinstance(x, Traced | float) for x in keys):
+        if key is None and any(isinstance(x, Unusual) for x in keys):
+            return reduce(partial(dispatched, pair), keys)
+        if not any(isinstance(x, Traced | Unusual | float) for x in keys):
             return items[keys.index(python(keys))] if items else python(items, **options)
         keys = [x if infinite(x) else _number(x, python.__name__) for x in keys]
         if key is None:
@@ -99,7 +101,7 @@ reads("builtins.any")(_quantifier(True, reductions.some, "any"))
 def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
     items = list(counted(iterable))
     keys = items if key is None else [current().follow(key)(x) for x in items]
-    if not any(isinstance(x, Traced | float) for x in keys):
+    if not any(isinstance(x, Traced | Unusual | float) for x in keys):
         return [items[i] for i in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)]
     values = lift([_number(x, "sorted") for x in keys])
     if key is None:

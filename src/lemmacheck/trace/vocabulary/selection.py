@@ -5,7 +5,7 @@ All the entries are kept, beside the mask. That is enough for entrywise function
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, is_entrywise
@@ -19,7 +19,7 @@ class Selection(Unusual):
     values: Traced
     mask: Traced
 
-    def lifted(self) -> Traced:
+    def refuse(self) -> NoReturn:
         raise ClaimError(
             f"The number of entries that this mask selects depends on {', '.join(map(str, self.mask.variables))}. "
             "They may only be summed or otherwise reduced; to do more, keep the shape with np.where(mask, x, 0)."
@@ -29,7 +29,7 @@ class Selection(Unusual):
         """Something that broadcasts against this selection, as it broadcasts against all the entries."""
         if isinstance(other, Selection) and other.mask.node == self.mask.node:
             return other.values
-        return other if other is None or infinite(other) or not lift(other).shape else self.lifted()
+        return other if other is None or infinite(other) or not lift(other).shape else self.refuse()
 
     def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if is_entrywise(meaning) and not options:
@@ -38,7 +38,7 @@ class Selection(Unusual):
             for names, reduction in _REDUCTIONS.items():
                 if meaning in _meanings(names) and len(args) == (2 if reduction is _dot else 1):
                     return reduction(*args)
-        return self.lifted()
+        return self.refuse()
 
     def filled(self, filler: Any) -> Any:
         return where(self.mask, self.values, filler)
@@ -77,7 +77,7 @@ def _var(x: Selection) -> Any:
 
 def _dot(x: Selection, y: Selection) -> Any:
     if x.values.kind == y.values.kind == BOOL:
-        x.lifted()
+        x.refuse()
     return total(where(x.mask, x.values * x.beside(y), 0))
 
 
@@ -100,5 +100,5 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 def select(x: Traced, mask: Traced) -> Selection:
     selection = Selection(cast(x, x.kind), cast(mask, BOOL))
     if mask.shape != x.shape:
-        selection.lifted()
+        selection.refuse()
     return selection

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, is_entrywise
@@ -15,7 +15,7 @@ class Uneven(Unusual):
 
     values: Traced
 
-    def lifted(self) -> Traced:
+    def refuse(self) -> NoReturn:
         raise ClaimError("The shape of this relation depends on a condition. Write it with | and &, or with np.where.")
 
     def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -23,6 +23,6 @@ class Uneven(Unusual):
         if len(args) == 1 and not options and meaning in (TABLE["numpy.all"], TABLE["numpy.any"]):
             return meaning(self.values)
         if not is_entrywise(meaning):
-            return self.lifted()
+            return self.refuse()
         result = lift(meaning(*repeated, **options))
         return result if any(isinstance(x, Traced) and x.shape == result.shape for x in args) else Uneven(result)
