@@ -32,13 +32,24 @@ def doubling_schedule(T):
 
 
 @uses(doubling_schedule)
+@forall(T=integers(ge=1, le=20), N=integers(ge=2, le=4), loss=losses)
+def doubling_restarts(T, N, loss):
+    r"""Problem 4, Algorithm 1: each epoch is a fresh run of Hedge, at the rate $\sqrt{\ln N/T_0}$."""
+    m, G = lengths_and_guesses(T)
+    t, guess = np.arange(T), np.repeat(G, m)
+    since_restart = (t < t[:, None]) & (guess == guess[:, None])
+    weights = np.exp(-np.sqrt(np.log(N) / guess)[:, None] * (np.where(since_restart, 1, 0) @ loss))
+    return doubling_hedge(loss) == weights / weights.sum(axis=1, keepdims=True)
+
+
+@uses(doubling_schedule)
 @forall(T=integers(ge=1, le=40), N=integers(ge=1, le=6), loss=losses)
 def doubling_decomposition(T, N, loss):
     r"""Problem 4, a step: $R_T \le \sum_k R^{(k)}$, where $R^{(k)}$ is the regret to the best expert of epoch $k$."""
     return regret(doubling_hedge(loss), loss) <= epoch_regrets(loss).sum()
 
 
-@uses(hedge_any_eta, doubling_schedule)
+@uses(hedge_any_eta, doubling_schedule, doubling_restarts)
 @forall(T=integers(ge=1, le=128), N=integers(ge=2, le=10), loss=losses)
 def doubling_epoch_bound(T, N, loss):
     r"""Problem 4, a step.
@@ -53,7 +64,7 @@ def doubling_epoch_bound(T, N, loss):
     )  # fmt: skip
 
 
-@uses(hedge_any_eta_sharp, doubling_schedule)
+@uses(hedge_any_eta_sharp, doubling_restarts)
 @forall(T=integers(ge=1, le=1024), N=integers(ge=2, le=3), loss=losses)
 def doubling_epoch_bound_sharp(T, N, loss):
     r"""Sharper than the sheet: $R^{(k)} \le \sqrt{\ln N}(\sqrt G + \frac m{8\sqrt G})$."""
