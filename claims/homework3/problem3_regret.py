@@ -6,7 +6,7 @@ every path, comes much closer, and the algebra of 3(b) is tight and claimed for 
 
 import numpy as np
 
-from algorithms.ftrl import FTRL
+from algorithms.ftrl import FTRL, gain
 from algorithms.regularisers import LogBarrier
 from claims.homework3.notation import arm, estimated_regret, expected_regret, few_rounds, least_loss, over_the_run
 from claims.homework3.problem2_potential import constant_rate_recovery
@@ -43,11 +43,16 @@ def small_loss_rate(A, L):
 def log_barrier_regret(K, T, eta, g, u):
     r"""Eq. (6), for any losses $g_t \ge 0$ and any rate.
 
-    $\sum_t \langle p_t - u, g_t \rangle \le (\psi(u) - \psi(p_1))/\eta + \frac\eta2 \sum_{t,a} p_t(a)^2 g_t(a)^2$.
+    $\sum_t \langle p_t - u, g_t \rangle - (\psi(u) - \psi(p_1))/\eta \le \sum_t \mathrm{Stab}(p_t, g_t)
+    \le \frac\eta2 \sum_{t,a} p_t(a)^2 g_t(a)^2$.
     """
-    psi = LogBarrier()
-    p = FTRL(psi, K, eta).iterates(g)
-    return estimated_regret(p, u, g) <= (psi(u) - psi(p[0])) / eta + eta / 2 * np.sum(p**2 * g**2)
+    psi, learner = LogBarrier(), FTRL(LogBarrier(), K, eta)
+    p = np.vstack([learner.iterates(g), learner.distribution()])
+    return chain(
+        estimated_regret(p[:T], u, g) - (psi(u) - psi(p[0])) / eta,
+        "<=", sum(gain(psi, p[t], p[t + 1], g[t], eta) for t in range(T)),
+        "<=", eta / 2 * np.sum(p[:T] ** 2 * g**2),
+    )  # fmt: skip
 
 
 @forall(K=integers(ge=2, le=6), u=lambda K: interior(K), s=arm)
