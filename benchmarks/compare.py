@@ -83,13 +83,15 @@ class Bench:
     def refuting(self, modules, plot):
         which = claims(modules)
         runs = {tool: self.runs(tool, which, self.budget) for tool in peers.TOOLS}
-        rows = [[tool, *(found(r, limit) for limit in (0.05, 0.25, 1)), found(r)] for tool, r in runs.items()]
-        for label, budget in (("lemmacheck, budget 0.25 s", 0.25), ("lemmacheck, default effort", None)):
-            rows.append([label, "", "", "", found(self.runs("lemmacheck", which, budget))])
+        others = {"lemmacheck, budget 0.25 s": 0.25, "lemmacheck, default effort": None}
+        every = runs | {label: self.runs("lemmacheck", which, budget) for label, budget in others.items()}
+        rows = [
+            [tool, *(found(r, limit) for limit in (0.05, 0.25, 1, self.budget)), found(r)] for tool, r in every.items()
+        ]
         show(
             f"Refuted, of the {len(which)} in {', '.join(modules)}, by seed",
             rows,
-            ["tool", "by 0.05 s", "by 0.25 s", "by 1 s", f"in all ({self.budget:g} s)"],
+            ["tool", "by 0.05 s", "by 0.25 s", "by 1 s", f"by {self.budget:g} s", "in all"],
         )
         rows = []
         for tool, seeds in runs.items():

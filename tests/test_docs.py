@@ -21,11 +21,15 @@ HEADLINE = re.compile(r"^[A-Z]{5,} +\w+", re.MULTILINE)
 
 def run(command, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(command, shell=True, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, shell=True, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
     return done.returncode, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_the_examples_run(page, tmp_path):
     script = ""
     for language, block in BLOCK.findall(page.read_text("utf-8")):

@@ -254,8 +254,7 @@ class Check:
         def view(statement: Statement) -> Statement:
             return _only(statement, choose)
 
-        share = DEFAULT_WORK / 2 if self.effort.deadline is None else min(DEFAULT_WORK, self.effort.allowance / 4)
-        campaign, _, finding = self.search(self.effort.extra(share), view)
+        campaign, _, finding = self.search(self.effort.extra(DEFAULT_WORK / 2, 0.4), view)
         if finding:
             return _VERDICTS[finding.outcome], self.simplify(finding, view)
         return Verdict.SURVIVED if campaign.tally.held else Verdict.INCONCLUSIVE, None

@@ -42,8 +42,8 @@ class Effort:
         else:
             self.deadline = time.perf_counter() + self.allowance / 20
 
-    def extra(self, work: float) -> "Effort":
-        """A separate effort for a follow-up. Under a time, it may run over by a tenth of that time."""
+    def extra(self, work: float, share: float) -> "Effort":
+        """A separate effort for a follow-up. Under a time it has at most `share` of what is left, but always a little."""
         if self.deadline is None:
             return Effort(work=work)
-        return Effort(min(work, max(self.left, 0) + self.allowance / 10))
+        return Effort(min(work, max(share * self.left, self.allowance / 40)))

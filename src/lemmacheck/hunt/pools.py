@@ -96,7 +96,7 @@ class ClusterPool:
         try:
             distributed = import_module("distributed")
         except ImportError:
-            raise ClusterError("--cluster needs Dask. Install it: pip install 'lemmacheck[cluster]'") from None
+            raise ClusterError("--cluster needs Dask. Install it: pip install 'dask[distributed]'") from None
         try:
             self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -57,7 +57,6 @@ class Campaign:
                 with suppress(Spent):
                     self._alone() if self.methods == {"hypothesis"} else self._in_turns()
                 if self._hypothesis_due:  # nothing survives without having met Hypothesis
-                    self.effort.extend()
                     with suppress(Spent):
                         self._hypothesis()
         except Found as found:

@@ -72,7 +72,8 @@ def _smoother(arena: Arena, count: int) -> Callable[[Array], Array]:
 
 def descend(arena: Arena, z: Array, aim: Aim, rounds: int) -> Batch:
     """L-BFGS on every column at once. Hypotheses are met by the method of multipliers, which repairs thin ones."""
-    z, weight = arena.space.clip(z), 10 ** arena.rng.uniform(0, 2.5, z.shape[1])
+    # The thinner the admissible set, the heavier the penalty has to be.
+    z, weight = arena.space.clip(z), 10 ** (8 * arena.rng.random(z.shape[1]) ** 2)
     shift = 0.1 / weight
     lowest = np.inf
     for stage in range(8):

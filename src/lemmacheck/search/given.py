@@ -113,6 +113,8 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
         # Only now may the run end: Hypothesis expects the same draws whenever it replays the same choices.
         if effort.used > limit and tally.hypothesis_examples:
             raise _Enough
+        if not tally.hypothesis_examples and effort.left <= 0:  # Hypothesis is slow to start, once in a process
+            effort.extend()
         arena.charge(_work(arena))
         tally.hypothesis_examples += 1
         if point is None:

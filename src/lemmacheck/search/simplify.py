@@ -38,7 +38,7 @@ def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: 
         arena = Arena(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
         rounder = _Rounder(finding, arena, effort)
         if finding.outcome == Outcome.VIOLATED and arena.space.dimension and arena.judge_work < 0.02:
-            arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.3))
+            arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.3), 0.2)
             with suppress(Spent):
                 rounder.restart(_moderate(arena, finding.point))
         return replace(finding, point=rounder.run())
@@ -46,7 +46,7 @@ def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: 
 
 def _smallest(finding: Finding, read: Callable[[dict[str, int]], Any], effort: Effort, seed: int) -> Finding:
     """Bisect each size in turn, with a short search that starts from the witness in hand."""
-    effort = effort.extra(0.12)
+    effort = effort.extra(0.12, 0.35)
     with suppress(Spent):
         for name in finding.statement.sizes:
             low, first = min(1, finding.statement.sizes[name]) - 2, True
@@ -114,7 +114,7 @@ class _Rounder:
             self.point, self._margin = point, self.arena.judge.margin(ruling) or 0.0
 
     def run(self) -> Point:
-        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7))
+        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7), 0.5)
         variables = [v for v in self.arena.statement.variables if v.size]
         with suppress(Spent):
             self._accept(self._everywhere(_snapped))

@@ -123,5 +123,5 @@ class Ladder:
         finally:
             work = (self.reader.steps - before) * STEP_WORK
             effort.used += work
-            if work > 0.02:  # a large claim is searched as long as a small one
+            if work > 0.02 and self._given < 2:  # reading the two ends takes nothing from the search
                 effort.grant(effort.allowance + work)
