@@ -43,7 +43,7 @@ class Effort:
             self.deadline = time.perf_counter() + self.allowance / 20
 
     def extra(self, work: float, share: float) -> "Effort":
-        """A separate effort for a follow-up. Under a time it has at most `share` of what is left, but always a little."""
+        """A separate effort for a follow-up. Under a time: at most `share` of what is left, but a little."""
         if self.deadline is None:
             return Effort(work=work)
         return Effort(min(work, max(share * self.left, self.allowance / 40)))

@@ -91,10 +91,14 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
 class _Function:
     """The function of a root or an integral."""
 
+    done = 0
+    """The scalar operations of all calls so far. How many a root or an integral takes cannot be told beforehand."""
+
     def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
         self.body, self.program = body, ExactProgram(body.nodes, [body.result], arithmetic)
 
     def __call__(self, *args: Any) -> Any:
+        _Function.done += self.program.work + 4
         return self.program.run(dict(enumerate(args)))[self.body.result]
 
     def continuous(self, *args: Any) -> bool:
@@ -106,6 +110,10 @@ class _Function:
 
 
 _function = lru_cache(maxsize=256)(_Function)
+
+
+def inner_work() -> int:
+    return _Function.done
 
 
 def to_float(x: Any) -> float:

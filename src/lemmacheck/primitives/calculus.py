@@ -17,7 +17,6 @@ from flint import acb, arb, fmpq
 from lemmacheck.graph import Node, Shape
 from lemmacheck.primitives.arrays import spread
 from lemmacheck.primitives.balls import (
-    MODE,
     TIE_BITS,
     UNDEFINED,
     UNKNOWN,
@@ -225,22 +224,42 @@ class Integral(_OfFunction):
         return _ball_integral if arithmetic == "ball" else _mp_integral
 
 
+_quadratures: dict[Any, tuple[Number, int]] = {}
+"""The latest enclosures: the judge asks for the same one at several precisions, and quadrature uses only three."""
+
+
 def _ball_integral(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -> Number:
     if sign(lo, hi) == 0:
         return fmpq(0)
-    gaps = []
+    numbers = [lo, hi, *(x for value in captured for x in entries(value))]
+    given = tuple((x.mid().repr(), x.rad().repr()) if type(x) is arb else x for x in numbers)
+    for bits in (128,) if flint.ctx.prec <= 128 else (TIE_BITS + 56, 1024)[: 1 + (flint.ctx.prec > 2048)]:
+        if (key := (function, bits, given)) not in _quadratures:
+            if len(_quadratures) > 256:
+                _quadratures.clear()
+            _quadratures[key] = _quadrature(function, captured, lo, hi, bits)
+        total, evaluations = _quadratures[key]
+        if evaluations > 8 * bits:  # the integrand is rough, and more bits would take seconds
+            break
+    # A fresh ball, since equal balls for arguments need not stand for equal numbers.
+    return total if total is UNDEFINED else total + 0
+
+
+def _quadrature(function: Any, captured: Sequence[Any], lo: Number, hi: Number, bits: int) -> tuple[Number, int]:
+    """The enclosure, and how many values of the function it took."""
+    gaps, evaluations = [], 0
 
     def integrand(z: Any, analytic: bool) -> Any:
-        real = not analytic and z.imag.is_zero()
+        nonlocal evaluations
+        real, evaluations = not analytic and z.imag.is_zero(), evaluations + 1
         y = function(z.real if real else z, *captured)
         if y is UNDEFINED and real and z.real.rad() > 0 and (lo < z.real < hi or hi < z.real < lo):
             gaps.append(z)
         return acb(UNKNOWN if y is UNDEFINED else y)
 
-    bits = min(flint.ctx.prec, 2 * TIE_BITS) if MODE.ties or flint.ctx.prec <= 2048 else 1024
     with precision(bits, integrand=True):
         total = acb.integral(integrand, lo, hi, abs_tol=arb(2) ** (-2 * bits), eval_limit=60 * bits).real
-    return UNDEFINED if gaps else total
+    return UNDEFINED if gaps else total, evaluations
 
 
 def _mp_integral(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lemmacheck import limits
 from lemmacheck.effort import Effort
+from lemmacheck.evaluate.exact import inner_work
 from lemmacheck.judge import Judge, Outcome, Ruling
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.objective import Objective
@@ -261,10 +262,12 @@ class Arena:
     def submit(self, point: Point, method: str, *, deep: bool = False) -> Ruling:
         """Put a point before the judge. A witness ends the search."""
         self.charge(self.judge_work / 2)
+        before = inner_work()
         ruling = self.judge.rule(
             point, hasty=not deep, most_bits=limits.PRECISION if deep or not self.tally.held else 2048
         )
         extra = self.judge_work * ((ruling.runs - 1) / 2 + (ruling.bits / 2048) ** 1.5)
+        extra = max(extra, 2.5e-6 * (inner_work() - before) - self.judge_work)
         self.effort.used += extra
         self.spent += extra
         tally, outcome = self.tally, ruling.outcome
