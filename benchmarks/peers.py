@@ -88,7 +88,10 @@ def _with_restarts(optimise):
                     else:  # every other turn goes to the second size of the ladder, which is the largest
                         arena = arenas[min(1, len(arenas) - 1) if turn % 2 else rng.integers(len(arenas))]
                     # Short turns first, then ever longer ones.
-                    misled, turn_ends = [], time.perf_counter() + max(0.02 * 1.25**turn, 20 * arena.step_work)
+                    misled, turn_ends = (
+                        [],
+                        time.perf_counter() + max(0.02 * 1.25 ** min(turn, 100), 20 * arena.step_work),
+                    )
                     reach = REACHES[0] if turn < 2 else rng.choice(REACHES, p=[0.4, 0.3, 0.15, 0.15])
                     with suppress(Restart):
                         if arena.space.dimension:

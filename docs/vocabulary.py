@@ -36,7 +36,9 @@ def limit_table() -> list[str]:
 def refreshed(text: str) -> str:
     for name, rows in {"functions": functions(), "limits": limit_table()}.items():
         table = "\n".join(rows)
-        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", f"\n{table}\n\n", text, count=1)
+        text, found = re.subn(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", f"\n{table}\n\n", text, count=1)
+        if not found:
+            raise ValueError(f"{PAGE.name} has lost its marker <!-- {name} -->.")
     return text
 
 

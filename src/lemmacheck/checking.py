@@ -8,14 +8,14 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-from lemmacheck import explain
+from lemmacheck import explain, survey
 from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
 from lemmacheck.effort import DEFAULT_WORK, Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.judge import Judge, Outcome
 from lemmacheck.points import fitted, read_point
-from lemmacheck.result import Approach, Evaluation, Evidence, LinkResult, Result, Verdict, Witness
+from lemmacheck.result import Evaluation, LinkResult, Result, Verdict, Witness
 from lemmacheck.search.arena import Finding
 from lemmacheck.search.campaign import METHODS, Campaign
 from lemmacheck.search.simplify import simplified
@@ -98,23 +98,24 @@ class Check:
 
     def run(self, replay: Sequence[Mapping[str, Any]] = ()) -> Result:
         start, claim = time.perf_counter(), self.reader.claim
-        result = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE, erratum=claim.erratum)
         finding, held, notes = self._try_given(replay)
-        points = len(claim.examples) + len(replay)
+        result = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE, erratum=claim.erratum)
+        result = replace(result, points=len(claim.examples) + len(replay), notes=tuple(notes))
         if finding is None:
             campaign, ladder, finding = self.search(self.effort)
             campaign.tally.held += held
             campaign.tally.admissible += held
-            result, points = (
-                self._survey(result, campaign, ladder, at_closest=finding is None),
-                points + campaign.tally.points,
-            )
-            finding = finding and self.simplify(finding)
-        result = replace(result, points=points, notes=(*notes, *result.notes))
+            points = result.points + campaign.tally.points
+            result = replace(result, points=points, evidence=survey.evidence(campaign, ladder))
+            if finding:
+                finding = self.simplify(finding)
+            else:
+                result = survey.concluded(result, campaign, ladder)
         return replace(self.certify(result, finding) if finding else result, seconds=time.perf_counter() - start)
 
     def _try_given(self, replay: Sequence[Mapping[str, Any]]) -> tuple[Finding | None, int, list[str]]:
-        held, notes, findings = 0, [], []
+        """A witness among the examples and stored points, how many of them held, and notes on those that did not."""
+        held, notes = 0, list[str]()
         for number, given in enumerate([*self.reader.claim.examples, *replay], 1):
             pinned = number <= len(self.reader.claim.examples)
             try:
@@ -125,14 +126,12 @@ class Check:
                 continue  # the claim has changed since the point was stored
             outcome = Judge(statement).rule(point).outcome if statement else Outcome.INADMISSIBLE
             if statement and outcome.fails:
-                findings.append(
-                    Finding(statement, point, outcome, "a pinned example" if pinned else "a stored witness")
-                )
-                break
+                method = "a pinned example" if pinned else "a stored witness"
+                return Finding(statement, point, outcome, method), held, notes
             held += outcome.holds and statement is not None and not statement.vacuous
             if pinned and not outcome.holds:
                 notes.append(f"Example {number} is {outcome}, so it tests nothing.")
-        return (findings[0] if findings else None), held, notes
+        return None, held, notes
 
     def search(
         self, effort: Effort, view: Callable[[Statement], Statement] = lambda statement: statement
@@ -150,52 +149,6 @@ class Check:
 
         smaller = simplified(finding, read, self.effort, self.seed)
         return replace(smaller, point=fitted(smaller.point, smaller.statement))
-
-    def _survey(self, result: Result, campaign: Campaign, ladder: Ladder, *, at_closest: bool) -> Result:
-        """The result of a search that found no witness."""
-        tally = campaign.tally
-        evidence = Evidence(
-            tally.admissible,
-            tally.held,
-            tally.ties,
-            tally.undecided,
-            tally.hypothesis_examples,
-            tuple(sorted((sizes for sizes in campaign.covered if sizes), key=lambda sizes: list(sizes.values()))),
-            tuple(ladder.skipped),
-            ladder.complete or campaign.covered == [{}],
-        )
-        result = replace(result, evidence=evidence)
-        if not at_closest:
-            return result
-        if not tally.held:
-            return replace(result, reason=_obstacle(campaign))
-        proved = campaign.exhausted and campaign.all_proved and ladder.complete
-        verdict = Verdict.PROVED if proved else Verdict.SURVIVED
-        if tally.doubts:
-            note = f"At {tally.doubts} points floats saw a violation that the judge could neither certify nor rule out."
-            result = replace(result, notes=(note,))
-        if any(front.arena.space.completion.unsolved for front in campaign.fronts):
-            note = "An equality hypothesis could not be solved, so only special points met it. Substitute it by hand."
-            result = replace(result, notes=(*result.notes, note))
-        if closest := campaign.closest():
-            judge, point, ruling = closest
-            statement, ruling = judge.statement, explain.readable(judge, point, ruling)
-            links = tuple(
-                replace(explain.link_at(link, statement, ruling), verdict=verdict) for link in statement.links
-            )
-            margin, lowest = judge.margin(ruling), min((f.arena.lowest for f in campaign.fronts), default=math.inf)
-            if margin is None and lowest < 1:  # the relation is no single comparison, so floats have to say
-                margin = lowest
-            approach = None if margin is None else Approach(abs(margin), Witness(fitted(point, statement)))
-            ends = replace(_unseen(statement.ends), verdict=verdict) if statement.ends else None
-            result = replace(
-                result,
-                links=links,
-                ends=ends,
-                is_chain=statement.is_chain,
-                evidence=replace(evidence, closest=approach),
-            )
-        return replace(result, verdict=verdict)
 
     def certify(self, result: Result, finding: Finding) -> Result:
         """The result for a witness. The judge rules on it afresh, and mpmath is asked too."""
@@ -268,28 +221,3 @@ def _only(statement: Statement, choose: Callable[[Statement], list[Any]]) -> Sta
     links = tuple(filter(None, choose(statement)))
     empty = not any(math.prod(statement.nodes[link.node].shape) for link in links)
     return replace(statement, links=links, ends=None, vacuous=empty)
-
-
-def _unseen(link: Link) -> LinkResult:
-    return LinkResult(link.op, link.line, link.sides and (link.sides[0].text, link.sides[1].text))
-
-
-def _obstacle(campaign: Campaign) -> str:
-    tally = campaign.tally
-    if not campaign.covered:
-        if campaign.vacuous:
-            return "the conclusion compares nothing: its arrays are empty at every size"
-        return "no size is admissible" if campaign.exhausted else "the budget ended before the claim had been read"
-    if tally.undecided:
-        return (
-            f"the judge could decide none of the {tally.undecided} points that may be admissible: "
-            "their numbers are too large, or too close to a tie that matters"
-        )
-    if tally.unmet:
-        commonest = max(tally.unmet, key=tally.unmet.__getitem__)
-        return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
-    if tally.unplaced:
-        return "no exact point could be made: a bound has no value, or is too large to compute"
-    if tally.admissible and not tally.inadmissible:
-        return "the budget ended before the judge had seen a point"
-    return "no admissible point was found"

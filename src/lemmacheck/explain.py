@@ -32,8 +32,7 @@ def digits(x: Any, count: int = 6) -> str:
 
 def link_at(link: Link, statement: Statement, ruling: Ruling) -> LinkResult:
     """A link at its worst entry."""
-    texts = link.sides and (link.sides[0].text, link.sides[1].text)
-    result = LinkResult(link.op, link.line, texts)
+    result = LinkResult(link.op, link.line, link.texts)
     if not (truths := entries(ruling.values[link.node]) if ruling.values else []):
         return result
     holds = False if any(map(is_false, truths)) else True if all(map(is_true, truths)) else None

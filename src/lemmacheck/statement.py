@@ -65,6 +65,10 @@ class Link:
     line: int
     sides: tuple[Side, Side] | None = None
 
+    @property
+    def texts(self) -> tuple[str, str] | None:
+        return self.sides and (self.sides[0].text, self.sides[1].text)
+
 
 @dataclass(frozen=True)
 class Statement:

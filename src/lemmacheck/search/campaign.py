@@ -89,16 +89,7 @@ class Campaign:
         turn = 0
         while self._more or self.fronts:
             turn += 1
-            # Both ends, one run at the small one, the rest of the ladder, and then a new size now and again.
-            early = len(self.fronts) < 2 or (
-                turn > 3 and len(self.fronts) <= _LADDER and self._looking < self.effort.allowance / 3
-            )
-            late = (
-                turn > 3
-                and self._looking < 0.2 * self.effort.used
-                and (turn % 3 == 0 or len(self.fronts) >= _MOST_FRONTS)
-            )
-            if self._more and (early or late):
+            if self._more and self._time_for_a_size(turn):
                 before = self.effort.used
                 self._open()
                 self._looking += self.effort.used - before
@@ -110,6 +101,15 @@ class Campaign:
                     self._grow_into(front)
                 front.run()
         self.exhausted = True
+
+    def _time_for_a_size(self, turn: int) -> bool:
+        """Both ends, a run at the small one, the rest of the ladder, and then new sizes with a fifth of the work."""
+        count, effort = len(self.fronts), self.effort
+        if count < 2 or turn <= 3:
+            return count < 2
+        if count <= _LADDER and self._looking < effort.allowance / 3:
+            return True
+        return self._looking < effort.used / 5 and (turn % 3 == 0 or count >= _MOST_FRONTS)
 
     def _time_for_hypothesis(self) -> bool:
         """Early where an adversary can seed the climbs. Otherwise batches find more, and go first."""
