@@ -55,6 +55,10 @@ def claims(modules):
     return [(module, name) for module, pairs in found.items() for name, _ in pairs]
 
 
+def become_false(level):
+    return [claim for claim in claims(["subtle_true"]) if float(STAYS_TRUE.get(claim[1], 0)) < float(level)]
+
+
 def perform(task):
     claim = getattr(importlib.import_module(f"corpus.{task.module}"), task.claim)
     view = task.level and partial(planted, relative=Fraction(task.level))
@@ -123,7 +127,7 @@ class Bench:
     def sensitivity(self):
         columns = {}
         for level in LEVELS:
-            which = [c for c in claims(["subtle_true"]) if float(STAYS_TRUE.get(c[1], 0)) < float(level)]
+            which = become_false(level)
             columns[f"{level} (of {len(which)})"] = [
                 found(self.runs(tool, which, self.budget * 0.4, [0], level=level)) for tool in peers.TOOLS
             ]
@@ -134,10 +138,13 @@ class Bench:
         )
 
     def ablation(self):
-        which, rows = claims(FALSE + FURTHER), []
+        which, tight, rows = claims(FALSE + FURTHER), become_false(LEVELS[-1]), []
         for without in (None, *sorted(METHODS - {"hypothesis", "exhaustion"})):
-            rows.append([without or "nothing", found(self.runs("lemmacheck", which, None, without=without))])
-        show(f"Refuted at default effort, of {len(which)}, by seed", rows, ["left out", "refuted"])
+            refuted = self.runs("lemmacheck", which, None, without=without)
+            caught = self.runs("lemmacheck", tight, None, level=LEVELS[-1], without=without)
+            rows.append([without or "nothing", found(refuted), found(caught)])
+        headers = ["left out", f"false claims (of {len(which)})", f"errors of {LEVELS[-1]} (of {len(tight)})"]
+        show("Found at default effort, by seed", rows, headers)
 
 
 def found(seeds, limit=np.inf):

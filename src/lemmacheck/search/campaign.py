@@ -11,11 +11,10 @@ from lemmacheck.effort import DEFAULT_WORK, Effort, Spent
 from lemmacheck.judge import Judge, Outcome, Ruling
 from lemmacheck.search.arena import Arena, Finding, Found, Tally
 from lemmacheck.search.front import Front
-from lemmacheck.search.growing import regrown
 from lemmacheck.search.space import Space
 from lemmacheck.statement import Point, Statement
 
-METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "growing", "balls", "exhaustion"})
+METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "balls", "exhaustion"})
 """What the search may use beside plain sampling. With just "hypothesis", it does not sample either."""
 
 _LADDER = 8
@@ -96,10 +95,7 @@ class Campaign:
             elif self._hypothesis_due and self._time_for_hypothesis():
                 self._hypothesis()
             elif self.fronts:
-                front = self._choose()
-                if "growing" in self.methods and front.runs % 2 == 0:
-                    self._grow_into(front)
-                front.run()
+                self._choose().run()
         self.exhausted = True
 
     def _time_for_a_size(self, turn: int) -> bool:
@@ -134,8 +130,6 @@ class Campaign:
         self.fronts.append(front := Front(arena, self.methods))
         if self.methods != {"hypothesis"}:
             front.seeds += self.hints(arena.space)
-            if "growing" in self.methods:
-                self._grow_into(front)
             self._ensure(arena, 4)
             front.first_look(deep=len(self.fronts) == 1)
             self._ensure(arena, 30)
@@ -188,10 +182,3 @@ class Campaign:
             return float(front.arena.spent + 0.9 * front.arena.step_work**0.5) / (1 + len(fronts) / 3 * favour)
 
         return fronts[0] if not fronts[0].runs and fronts[0].arena.step_work < 1e-3 else min(fronts, key=due)
-
-    def _grow_into(self, front: Front) -> None:
-        space = front.arena.space
-        others = [other for other in self.fronts if other is not front and other.arena.records]
-        for other in sorted(others, key=lambda other: abs(other.arena.space.dimension - space.dimension))[:3]:
-            for z in [*other.elite[-2:], other.arena.records[-1]]:
-                front.seeds += regrown(z, other.arena.space, space)
