@@ -54,7 +54,7 @@ class Share(Effort):
         self.stinted |= work > self.most
         super().grant(min(work, self.most))
 
-    def extra(self, work: float) -> Effort:
+    def extra(self, work: float, share: float) -> Effort:
         return Share(self.whole, work)
 
 
