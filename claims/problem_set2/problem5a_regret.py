@@ -55,6 +55,20 @@ def meta_reduction(T, N, S, n, loss):
     )  # fmt: skip
 
 
+@forall(
+    T=integers(ge=2, le=4),
+    N=integers(ge=2, le=4),
+    S=lambda T: integers(ge=2, le=T),
+    eta=reals(gt=0),
+    loss=lambda T: losses(T, 3),
+)
+def meta_grouping(T, N, S, eta, loss):
+    r"""Not on the sheet: the grouped computation that the bounds below run is Hedge on $M$, for $n = 2$."""
+    group = np.minimum(np.arange(N), 2)
+    listed = meta_hedge(loss[:, group], meta_experts(T, N, S, 2), eta)
+    return grouped_meta_hedge(loss, np.array([1, 1, N - 2]), S, eta) == listed @ np.eye(3)[group]
+
+
 @erratum("The bound has no N in it. With enough experts the learner pays nearly T, and no rate helps.")
 @example(T=138, S=3, N=10**20, cuts=[46, 92], loss=46 * [[0, 1, 1]] + 46 * [[1, 0, 1]] + 46 * [[0, 1, 1]])
 @uses(meta_reduction, meta_count_printed)
