@@ -45,7 +45,7 @@ SIGNS = """
         return (y**2 >= -x) & ((huber >= 0) | (z[0] < 3)) & (sum(1 / t**2 for t in range(1, n + 1)) <= 2)
 """
 BOOK = """
-    @erratum("Fails at 0, see <b>*this*</b>.\\n# Not a heading")
+    @erratum("Fails at 0, see <b>*this*</b>.\\n# Not a heading", repair="square_fixed")
     @forall(x=reals(ge=-1, le=1))
     def square(x):
         return x**2 > 0
@@ -310,7 +310,13 @@ def test_the_errata_page_has_error_witness_and_repair_as_text(recorded):
     assert recorded.read("reports/errata.md") == page
 
 
-def test_a_reason_may_name_the_repair(recorded):
-    recorded.edit("claims/book.py", "Fails at 0", "Repaired by `theorem`")
+def test_repairs_are_named_and_never_guessed(recorded):
+    recorded.edit("claims/book.py", ', repair="square_fixed"', "")
     recorded.lemmacheck("record", "claims/book.py::square")
-    assert "- Repair: `theorem` (proved)\n" in recorded.read("reports/errata.md")
+    assert "Repair" not in recorded.read("reports/errata.md")
+    recorded.edit("claims/book.py", 'heading"', 'heading", repair=["theorem", "square_fixed"]')
+    recorded.lemmacheck("record", "claims/book.py::square")
+    assert "- Repair: `square_fixed` (proved), `theorem` (proved)\n" in recorded.read("reports/errata.md")
+    recorded.edit("claims/book.py", '"theorem"', '"theorm"')
+    run = recorded.lemmacheck("record", "claims/book.py::square")
+    assert run.code == 2 and "names the repair theorm" in run.out

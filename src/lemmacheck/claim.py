@@ -3,7 +3,7 @@
 import linecache
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from inspect import cleandoc
@@ -32,6 +32,8 @@ class Claim:
     site: CallSite | None = None
     examples: tuple[Mapping[str, Any], ...] = ()
     erratum: str | None = None
+    repairs: tuple[str, ...] = ()
+    """The names of the claims that state an erratum correctly."""
     uses: tuple["Claim", ...] = ()
     misuse: str | None = None
     """What was wrong with its decorators; `check` raises it."""
@@ -128,12 +130,21 @@ def example(*unnamed: Any, **point: Any) -> Any:
     return decorate
 
 
-def erratum(reason: str = "") -> Any:
-    """The claim is known to be false, and must stay refuted."""
+def erratum(reason: str = "", *, repair: str | Sequence[str] = ()) -> Any:
+    """The claim is known to be false, and must stay refuted. `repair` names the claims that put it right."""
     advice = 'erratum takes the reason why the claim is false: @erratum("Fails at x = 0.").'
     if callable(reason):
         return _misused(reason, advice)
-    return lambda target: replace(_claim(target), erratum=str(reason)) if reason else _misused(target, advice)
+    repairs = tuple(repair) if isinstance(repair, list | tuple) else (repair,)
+
+    def decorate(target: Any) -> Claim:
+        if not reason:
+            return _misused(target, advice)
+        if not all(isinstance(name, str) for name in repairs):
+            return _misused(target, f'repair= is {repair!r}. Give the name of a claim, or a list: repair="fixed".')
+        return replace(_claim(target), erratum=str(reason), repairs=tuple(map(str, repairs)))
+
+    return decorate
 
 
 def uses(*claims: Claim) -> Decorator:

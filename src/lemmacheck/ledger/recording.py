@@ -1,12 +1,10 @@
 """The record of a claim, from a result. Whatever is still valid in the old record stays, so that diffs are small."""
 
-import operator
-import re
 from collections.abc import Mapping
-from itertools import takewhile
 from pathlib import Path
 
 from lemmacheck.claim import Claim
+from lemmacheck.errors import ClaimError
 from lemmacheck.ledger.guard import Guard, same_verdict
 from lemmacheck.ledger.meaning import changes, meaning_of
 from lemmacheck.ledger.records import Record
@@ -25,14 +23,15 @@ def record_of(guard: Guard, id_: str, claim: Claim, result: Result, neighbours: 
     if old and meaning is old.meaning and same_verdict(old.verdict, verdict):
         verdict, failure = old.verdict, old.failure if old.witness == result.witness else failure
     file, _, name = id_.rpartition("::")
-    repairs = _repairs(name, claim, neighbours) if claim.erratum else []
+    if unknown := [repair for repair in claim.repairs if repair not in neighbours]:
+        raise ClaimError(f"{name} names the repair {unknown[0]}, and {file} has no such claim. Correct repair=.")
     return Record(
         verdict,
         meaning,
         result.witness,
         failure,
         claim.erratum,
-        tuple(f"{file}::{repair}" for repair in sorted(repairs)),
+        tuple(f"{file}::{repair}" for repair in sorted(claim.repairs)),
         tuple(sorted(guard.id(Path(step.file), step.name) for step in claim.steps)),
     )
 
@@ -44,23 +43,3 @@ def _failure(result: Result) -> str | None:
         if link.holds_here is False and link.texts and link.values:
             return f"{link.texts[0]} {link.op} {link.texts[1]} reads {link.values[0]} {link.op} {link.values[1]}"
     return result.reason or next((f"{link.op} is false" for link in result.links if link.holds_here is False), None)
-
-
-def _repairs(name: str, erratum: Claim, neighbours: Mapping[str, Claim]) -> list[str]:
-    """The claims next to an erratum that its reason names; or else those called fixed that are named most like it."""
-    sound = [other for other, claim in neighbours.items() if not claim.erratum]
-    if named := set(sound).intersection(re.findall(r"(?<=`)\w+(?=`)|\w*_\w+", erratum.erratum or "")):
-        return list(named)
-    errata = neighbours.keys() - sound
-    fixed = [other for other in sound if {"fixed", "repaired"}.intersection(other.split("_")[1:])]
-    best = max((_likeness(name, other) for other in fixed), default=0)
-    return [
-        other
-        for other in fixed
-        if 0 < best == _likeness(name, other) >= max(_likeness(rival, other) for rival in errata | {name})
-    ]
-
-
-def _likeness(a: str, b: str) -> int:
-    """How many words two names start with in common."""
-    return sum(takewhile(bool, map(operator.eq, a.split("_"), b.split("_"))))
