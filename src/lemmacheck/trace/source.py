@@ -2,8 +2,10 @@
 
 import ast
 import dis
+import inspect
 import linecache
 import warnings
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -14,8 +16,10 @@ from lemmacheck.errors import ClaimError
 
 Function = ast.FunctionDef | ast.Lambda
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_TELLING = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_DEREF", "BINARY_OP", "COMPARE_OP", "UNARY")
-_OPCODES = {code for name, code in dis.opmap.items() if name.startswith(_TELLING)}
+_PADDING = frozenset(["PUSH_NULL", "PRECALL", "NOP", "EXTENDED_ARG", "NOT_TAKEN"])
+"""Instructions that depend on how a module was compiled, and not on what a function says."""
+_imports: dict[str, Any] = {}
+"""For each file that has been read, the spec of its module then. A reload makes a new spec."""
 
 
 class Source:
@@ -72,7 +76,7 @@ class Source:
         """The definition that `code` was compiled from, if this text still says the same."""
         twins = self._compiled.get((code.co_name, code.co_firstlineno), [])
         rewritten_by_pytest = any("@pytest_ar" in inner.co_names for inner in nested(code))
-        if not any(rewritten_by_pytest or _outline(twin) == _outline(code) for twin in twins):
+        if not any(rewritten_by_pytest or twin == code or _outline(twin) == _outline(code) for twin in twins):
             return None
         spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if c is not None and (c, d) != (0, 0)]
         found: Function | None = None
@@ -143,21 +147,30 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _outline(code: CodeType) -> list[Any]:
-    """What tells two versions of a function apart, and does not vary with how its module was compiled."""
-    return [
-        (
-            inner.co_names,
-            [constant for constant in inner.co_consts if not isinstance(constant, CodeType)],
-            [pair for pair in zip(inner.co_code[::2], inner.co_code[1::2]) if pair[0] in _OPCODES],
-        )
-        for inner in nested(code)
-    ]
+    """All that a function does. Unlike its bytes, this is the same whether it was compiled alone or with its module."""
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
+    offsets = [step.offset for step in steps]
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel:
+            return bisect_left(offsets, step.argval)
+        if isinstance(step.argval, CodeType):
+            return _outline(step.argval)
+        return sorted(map(repr, step.argval)) if isinstance(step.argval, frozenset) else repr(step.argval)
+
+    stars = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    signature = code.co_varnames, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, stars
+    return [signature, *((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(step)) for step in steps)]
 
 
 parse = lru_cache(maxsize=256)(Source)
 
 
 def source_of(filename: str, namespace: dict[str, Any]) -> Source | None:
+    spec = namespace.get("__spec__")
+    if _imports.setdefault(filename, spec) is not spec:
+        _imports[filename] = spec
+        linecache.checkcache(filename)
     lines = linecache.getlines(filename, namespace)
     try:
         return parse(filename, "".join(lines)) if lines else None
