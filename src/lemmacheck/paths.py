@@ -1,6 +1,7 @@
 """Every way in which a randomised run can go."""
 
 from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 from lemmacheck.errors import ClaimError
@@ -20,9 +21,14 @@ class Path:
         options = a if getattr(a, "ndim", isinstance(a, list | tuple | range)) else range(a)
         if len(options) == 0 or (p is not None and len(p) != len(options)):
             raise ClaimError(f"rng.choice has {len(options)} options. It needs some, and a probability for each.")
-        taken = self.script[len(self.draws)] if len(self.draws) < len(self.script) else 0
+        taken = self.script[len(self.draws)] % len(options) if len(self.draws) < len(self.script) else 0
         self.draws.append((len(options), p.copy() if hasattr(p, "copy") else p, taken))
         return options[taken]
+
+    @property
+    def breadth(self) -> int:
+        """How many paths there would be, if all made the same draws as this one."""
+        return prod(count for count, _, _ in self.draws)
 
     def integers(self, low: Any, high: Any = None) -> Any:
         return self.choice(range(low) if high is None else range(low, high))

@@ -87,3 +87,5 @@ class Statement:
     """The file and line of each node that may have no value."""
     vacuous: bool
     """The conclusion has no entries."""
+    sensitive_to_rounding: bool = False
+    """A step on constants was settled while the claim was read, and plain floats might settle it differently."""

@@ -35,6 +35,11 @@ _MUTATORS = frozenset(
     send setattr delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__
     __delitem__ __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
 )
+_COMPARING = frozenset(
+    """index count remove get pop setdefault add discard set frozenset fromkeys Counter groupby heapify heappush
+    heappushpop heapreplace nsmallest nlargest merge bisect_left bisect_right insort_left insort_right""".split()
+)
+"""The functions and methods that hash or compare their arguments."""
 
 
 def follow(function: Any, site: Any = (0, ())) -> Any:
@@ -119,6 +124,10 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
             current().changing(target, f"A call of {name}")
             if name == "extend" and isinstance(target, Sized) and isinstance(args[-1], Sized):
                 current().reserve(len(target) + len(args[-1]))
+        if name in _COMPARING:
+            current().rounding.key(args)
+        if name not in _MUTATORS:
+            current().spend(sum(len(arg) for arg in args if type(arg) in (list, tuple, range, set, dict)) / 200)
         if name == "sort" and type(owner) is list:
             owner[:] = vocabulary.python.ordered(owner, *args, **options)
             return None

@@ -153,7 +153,7 @@ class Reader:
             error.add_note(_at(sizes))
             raise
         finally:
-            self.steps += tracer.steps
+            self.steps += int(tracer.steps)
             CURRENT.reset(token)
 
     def _run(self, tracer: Tracer, sizes: Sizes) -> Statement:
@@ -189,6 +189,7 @@ class Reader:
             result.ends if is_chain else None,
             tracer.places,
             vacuous=nothing or not any(prod(nodes[link.node].shape) for link in links),
+            sensitive_to_rounding=tracer.rounding.matters,
         )
 
 

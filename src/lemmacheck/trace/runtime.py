@@ -46,6 +46,8 @@ def load(value: Any, name: str) -> Any:
 
 
 def made(container: Any) -> Any:
+    if not isinstance(container, list):
+        current().rounding.key(container)
     return current().note_made(container)
 
 
@@ -98,6 +100,7 @@ def item(container: Any, key: Any) -> Any:
         return glued(container, key)
     if isinstance(method := getattr(type(container), "__getitem__", None), FunctionType):
         return follow(method)(container, key)
+    current().rounding.key(key)
     return _found(container[key])
 
 
@@ -122,6 +125,7 @@ class Items:
             table[key] = value
             items[:] = table
         else:
+            current().rounding.key(key)
             items[key] = value
 
     def __delitem__(self, key: Any) -> None:

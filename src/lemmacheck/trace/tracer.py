@@ -5,11 +5,11 @@ import sys
 import sysconfig
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -19,15 +19,27 @@ from flint import fmpq
 
 from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.evaluate.exact import number
+from lemmacheck.evaluate.exact import cost, number
 from lemmacheck.graph import Builder, Node, Shape
 from lemmacheck.primitives import PRIMITIVES, balls
-from lemmacheck.primitives.record import entries, objects
+from lemmacheck.primitives.record import Entrywise, entries, objects
 from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.trace.rounding import Rounding
 from lemmacheck.trace.source import Source
 
 STDLIB = sysconfig.get_paths()["stdlib"]
 _ENGINE = (str(Path(__file__).parents[1]) + os.sep, str(Path(np.__file__).parent) + os.sep, "<")
+
+# Work is counted in steps of about 6 microseconds, which is what a small node takes.
+_WATCH_EVERY = 256
+_ROUND = 0.25
+"""The steps for a round of a loop, or a call."""
+_MOVED = 0.02
+"""The steps for an entry that is only copied."""
+_FOLDED = 0.6
+"""The steps for an entry that is computed exactly."""
+_LARGEST_FOLD = 10_000
+"""A constant that takes more scalar operations than this stays a formula, so that no single step is long."""
 
 
 class NeedsSize(BaseException):
@@ -54,6 +66,13 @@ def python_number(x: Any) -> int | Fraction:
     return int(x.p) if x.q == 1 else balls.fraction(x)
 
 
+def _spread(constant: Node, shape: Shape) -> Sequence[Any]:
+    """The entries of a constant, broadcast to a shape."""
+    if constant.shape in (shape, ()):
+        return tuple(constant.param * (1 if constant.shape else prod(shape)))
+    return entries(np.broadcast_to(objects(constant.param, constant.shape), shape))
+
+
 class Tracer(Builder):
     """Besides its position, every node owns a run of consecutive cell numbers, one for each of its entries."""
 
@@ -65,7 +84,9 @@ class Tracer(Builder):
         """Gives the exact version of a callable."""
         self.dropped = dropped
         """The text and line of hypotheses to leave out."""
-        self._watch, self.steps, self._rounds = watch, 0, 0
+        self._watch, self._watched, self._rounds = watch, 0.0, 0
+        self.steps = 0.0
+        self.rounding = Rounding()
         self.first_cells = array("q", [0])
         self.varying: set[int] = set()
         """The nodes that depend on a variable."""
@@ -98,10 +119,8 @@ class Tracer(Builder):
         self.constant(0)  # cell 0 is zero, so NumPy's own padding with zeros works on cells
 
     def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None) -> int:
+        self.spend(1 + _MOVED * len(param) if type(param) is tuple else 1)
         position = super().add(op, args, shape, param)
-        self.steps += 1
-        if not self.steps & 255:
-            self._watch(self.steps)
         if position + 1 == len(self.first_cells):
             self.first_cells.append(self.first_cells[-1] + (prod(shape) if shape else 1))
             if op == "input" or not self.varying.isdisjoint(args):
@@ -118,12 +137,23 @@ class Tracer(Builder):
         if count > limits.ENTRIES:
             raise TooLarge(f"The claim computes over {limits.ENTRIES:,} numbers. Use smaller sizes.")
 
-    def tick(self, rounds: int = 1) -> None:
-        self._rounds += rounds
+    def spend(self, steps: float) -> None:
+        """Count work, if possible before it is done."""
+        self.steps += steps
+        if self.steps - self._watched >= _WATCH_EVERY:
+            self._watched = self.steps
+            self._watch(int(self.steps))
+
+    def moving(self, count: int) -> None:
+        """Before `count` entries are copied."""
+        self.reserve(count)
+        self.spend(_MOVED * count)
+
+    def tick(self) -> None:
+        self._rounds += 1
         if self._rounds > limits.ROUNDS:
             raise TooLarge(f"The claim loops over {limits.ROUNDS:,} times. Use smaller sizes, or a closed form.")
-        if not self._rounds & 1023:
-            self._watch(self.steps + self._rounds // 8)
+        self.spend(_ROUND)
 
     def constant(self, value: int | Fraction) -> int:
         return self.add("const", (), (), (value,))
@@ -151,15 +181,29 @@ class Tracer(Builder):
             return tuple([args[0].param[i] for i in node.param])
         if node.op == "join":
             return tuple([x for arg in args for x in arg.param])
-        if node.op in ("root", "integral") or max([prod(node.shape), *(len(arg.param) for arg in args)]) > 100_000:
+        if node.op in ("root", "integral") or (work := cost(node, self.nodes)) > _LARGEST_FOLD:
             return None
+        primitive = PRIMITIVES[node.op]
+        found: Iterator[Any]
         with balls.precision(512), np.errstate(all="ignore"):
-            values = [objects((number(x, "ball") for x in arg.param), arg.shape) for arg in args]
-            result = entries(PRIMITIVES[node.op].exactly(node, "ball")(*values))
-        return tuple(map(python_number, result)) if all(type(x) is fmpq for x in result) else None
+            if isinstance(primitive, Entrywise) and args:
+                given = [_spread(arg, node.shape) for arg in args]
+                found = map(primitive.scalar("ball"), *(map(balls.rational, numbers) for numbers in given))
+            else:
+                given = [arg.param for arg in args]
+                values = [objects((number(x, "ball") for x in arg.param), arg.shape) for arg in args]
+                found = iter(entries(primitive.exactly(node, "ball")(*values)))
+            # The first irrational entry ends the work.
+            result = tuple(map(python_number, takewhile(lambda x: type(x) is fmpq, found)))
+        self.spend(2 + _FOLDED * (len(result) if isinstance(primitive, Entrywise) else work))
+        if len(result) < prod(node.shape):
+            return None
+        self.rounding.step(node.op, given, result)
+        return result
 
     def cells(self, node: int) -> Any:
         """The cell numbers of a node, in an array that is no view."""
+        self.spend(0.5 + (self.first_cells[node + 1] - self.first_cells[node]) / 2000)
         cells, shape = np.arange(self.first_cells[node], self.first_cells[node + 1]), self.nodes[node].shape
         return cells if len(shape) == 1 else cells.reshape(shape).copy()
 
@@ -172,12 +216,14 @@ class Tracer(Builder):
 
     def gather(self, cells: Any) -> int:
         """The node whose entries are those that an array of cell numbers names."""
+        self.moving(cells.size)
         flat = cells.ravel().tolist()
         if not flat:
             return self.add("const", (), cells.shape, ())
         source = bisect_right(self.first_cells, min(flat)) - 1
         if max(flat) < self.first_cells[source + 1]:
             return self._pick(source, flat, cells.shape)
+        self.spend(8 * _MOVED * len(flat))
         by_source: dict[int, list[int]] = {}
         for cell in dict.fromkeys(flat):
             by_source.setdefault(bisect_right(self.first_cells, cell) - 1, []).append(cell)

@@ -16,8 +16,9 @@ import numpy as np
 from flint import fmpq
 
 from lemmacheck.errors import ClaimError
-from lemmacheck.evaluate.exact import settled
+from lemmacheck.evaluate.exact import ExactProgram, cost, settled
 from lemmacheck.graph import Shape, ancestors, inputs
+from lemmacheck.primitives import balls
 from lemmacheck.primitives.record import entries, objects
 from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
 from lemmacheck.trace.tracer import NeedsSize, current, python_number
@@ -32,6 +33,8 @@ class Kind(IntEnum):
 BOOL, INT, REAL = Kind
 PYTHON_TYPES: dict[Kind, Any] = {BOOL: bool, INT: int, REAL: Fraction}
 _KINDS = {python: kind for kind, python in PYTHON_TYPES.items()}
+_COARSE_BITS = 40
+"""What balls of this precision decide, floats decide in the same way."""
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
@@ -78,6 +81,7 @@ class Traced:
     @property
     def node(self) -> int:
         if self._cells is not None and self._stamp != self.tracer.writes:
+            self.tracer.spend(self._cells.size / 2000)
             seen = self.cells.tobytes()
             if self._stamp < 0 or seen != self._seen:
                 self._node = self.tracer.gather(self._cells)
@@ -140,10 +144,11 @@ class Traced:
             if names:
                 named = [name for name in names if isinstance(name, str) and name not in self.tracer.sizable]
                 raise ClaimError(use.format(", ".join(named) or "the argument of a function"))
-            values = entries(settled(nodes, [node])[0])
+            values = _settle(node)
             if not all(type(x) is fmpq for x in values):
                 raise ClaimError("Python needs this constant exactly, and it cannot be decided. Simplify it by hand.")
             values = map(python_number, values)
+        self.tracer.spend(self.size / 8)
         return objects(map(PYTHON_TYPES[self.kind], values), self.shape)
 
     def __bool__(self) -> bool:
@@ -257,6 +262,21 @@ class Traced:
     __iadd__, __isub__, __imul__, __itruediv__ = map(_overwriting, ("add", "subtract", "multiply", "divide"))
 
 
+def _settle(node: int) -> list[Any]:
+    """The entries of a constant that has irrational steps, such as `ceil(sqrt(T))`."""
+    tracer = current()
+    order = ancestors(tracer.nodes, [node])
+    work = 10 + sum(2 + cost(tracer.nodes[i], tracer.nodes) / 2 for i in order)
+    tracer.spend(work)
+    with balls.precision(_COARSE_BITS):
+        values = entries(ExactProgram(tracer.nodes, [node]).at({})[node])
+    if all(type(x) is fmpq for x in values):
+        return values
+    tracer.rounding.matters = True
+    tracer.spend(3 * work)
+    return entries(settled(tracer.nodes, [node])[0])
+
+
 class Unusual:
     """A value of a claim that is no array of real numbers, and that only some functions take."""
 
@@ -326,6 +346,7 @@ def lift(value: Any) -> Traced:
         raise opaque("A number here", value)
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.kind in "biu":
+            current().moving(value.size)
             node = current().add("const", (), value.shape, tuple(map(int, value.ravel().tolist())))
             return Traced(node, BOOL if value.dtype.kind == "b" else INT)
         return lift(value.tolist())
@@ -333,6 +354,7 @@ def lift(value: Any) -> Traced:
         return lift(int(value) if isinstance(value, int) else Fraction(value))
     if isinstance(value, list | tuple | range):
         current().reserve(len(value))
+        current().spend(len(value) / 4)
         if value and (kinds := {_KINDS.get(type(part)) for part in value}).isdisjoint([None]):
             numbers = tuple([int(x) if x.denominator == 1 else x for x in value])
             return Traced(current().add("const", (), (len(value),), numbers), max(filter(None, kinds), default=BOOL))

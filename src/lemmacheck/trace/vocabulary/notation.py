@@ -1,5 +1,6 @@
 """lemmacheck's own words, inside a claim."""
 
+import random
 from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lemmacheck import limits
 from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.graph import Body, Builder, ancestors, descendants
@@ -142,17 +144,33 @@ def _chance(count: int, p: Any, taken: int) -> Any:
         return lift(Fraction(1, count))
     p = lift(p)
     mass = total(p)
-    return guard(every(p >= 0) & (abs(mass - 1) <= Fraction(1, 10**8)), p / mass)[taken]
+    sums_to_one = (not mass.varies and plain(mass) is not mass and plain(mass) == 1) or abs(mass - 1) <= Fraction(
+        1, 10**8
+    )
+    return guard(every(p >= 0) & sums_to_one, p / mass)[taken]
+
+
+def _is_broad(run: Callable[[Path], Any], seed: int) -> bool:
+    """Whether a path taken at random points to too many paths. In a lopsided tree, the first path alone misleads."""
+    path = Path(random.Random(seed).choices(range(1 << 30), k=64))
+    run(path)
+    return path.breadth > limits.PATHS
 
 
 @reads("lemmacheck.notation.expect")
 def expect(run: Any) -> Any:
     tracer = current()
     run, hypotheses = tracer.follow(run), len(tracer.hypotheses)
-    first = lift(run(Path([]))).node
+    too_many = TooLarge(f"expect has over {limits.PATHS:,} paths to follow. Use fewer draws, or smaller sizes.")
+    first = lift(run(path := Path([]))).node
+    if path.breadth > limits.PATHS and all(_is_broad(run, seed) for seed in range(4)):
+        raise too_many
     # The tree of paths is summed as it is walked: `pending[d]` holds the finished branches of the draw at depth d.
     pending: list[list[Traced]] = []
     for number, (path, value) in enumerate(paths(run)):
+        if number == limits.PATHS:
+            raise too_many
+        tracer.spend(len(path.draws) / 2)
         value = lift(value)
         if len(tracer.hypotheses) > hypotheses:
             raise ClaimError("assume stands inside a randomised run. State the hypothesis outside expect.")

@@ -62,10 +62,25 @@ def _in_python(op: str, a: Any, b: Any) -> Any:
     return _PYTHON[op](a, b)
 
 
+def _note(op: str, a: Any, b: Any, result: Any) -> None:
+    """Count the work of a step that Python took on two rationals, and what floats might make of it."""
+    tracer, length = current(), _bits(result)
+    if Fraction not in (type(a), type(b), type(result)):
+        tracer.spend(0.2 + length / 10_000)
+        tracer.rounding.matters |= length > 63
+        return
+    tracer.spend(1.5 + length / 10_000)
+    if op == "%":
+        tracer.rounding.step("floor", [[Fraction(a, b)]], ())
+        tracer.rounding.key([a, b] if not result else ())
+    tracer.rounding.step("le" if op in COMPARISONS else _STEMS[op], [[a], [b]], [result])
+
+
 def binary(op: str, a: Any, b: Any) -> Any:
     if type(a) is Traced and type(b) is Traced:
         return plain(TABLE[_NUMPY[op]](a, b))
     if type(a) in _RATIONAL and type(b) in _RATIONAL and (result := _in_python(op, a, b)) is not None:
+        _note(op, a, b, result)
         return result
     if (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or isinstance(a, Unusual) or isinstance(b, Unusual):
         return dispatched(TABLE[_NUMPY[op]], a, b)
@@ -74,7 +89,7 @@ def binary(op: str, a: Any, b: Any) -> Any:
         if op == "*" and (
             isinstance(other, int) or (isinstance(other, Traced) and (other.shape, other.kind) == ((), INT))
         ):
-            current().reserve(len(sequence) * operator.index(other))
+            current().moving(len(sequence) * operator.index(other))
             return sequence * operator.index(other)
         if (
             isinstance(other, NUMERIC)
@@ -84,12 +99,15 @@ def binary(op: str, a: Any, b: Any) -> Any:
             return plain(TABLE[_NUMPY[op]](a, b))
     if op == "+" and isinstance(a, (*_SEQUENCES, str)) and type(a) is type(b):
         current().reserve(len(a) + len(b))
+        current().spend((len(a) + len(b)) / 1000)
     name = _STEMS[op]
     for first, second, method in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
         # The methods of an object that the claim made are exact already.
         found = getattr(type(first), method, None) if id(first) in current().outside else None
         if isinstance(found, FunctionType) and (result := current().follow(found)(first, second)) is not NotImplemented:
             return result
+    if op in COMPARISONS:
+        current().rounding.key((a, b))
     result = _PYTHON[op](a, b)
     return current().note_made(result) if type(a) is list else result
 
@@ -127,8 +145,10 @@ def _member(x: Any, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
         return plain(TABLE["numpy.any"](lift(container) == x))
     if type(x) in _RATIONAL and isinstance(container, range):
+        current().rounding.key(x)
         return x.denominator == 1 and x.numerator in container
     if not isinstance(x, NUMERIC) or not isinstance(container, list | tuple | range | set | frozenset):
+        current().rounding.key(x)
         return x in container
     if getattr(x, "size", 1) != 1:
         raise ClaimError(f"`in` cannot look for an array of shape {lift(x).shape}. Use np.isin, or np.array_equal.")
@@ -153,7 +173,8 @@ def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_
             return same if op == "==" else unary("not", same)
         return binary(op, a, b)
     if not keep_sides and type(a) in _RATIONAL and type(b) in _RATIONAL:
-        return _PYTHON[op](a, b)
+        _note(op, a, b, result := _PYTHON[op](a, b))
+        return result
     tracer, left, right = current(), lift(a), lift(b)
     sides = Side(left.node, texts[0]), Side(right.node, texts[1])
     tracer.folding = not keep_sides

@@ -64,6 +64,7 @@ def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], a
         if key is None and any(isinstance(x, Unusual) for x in keys):
             return reduce(partial(dispatched, pair), keys)
         if not any(isinstance(x, Traced | Unusual | float) for x in keys):
+            current().rounding.order(keys if key is not None or not all(map(np.isscalar, keys)) else ())
             return items[keys.index(python(keys))] if items else python(items, **options)
         keys = [x if infinite(x) else _number(x, python.__name__) for x in keys]
         if key is None:
@@ -102,6 +103,8 @@ def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[An
     items = list(counted(iterable))
     keys = items if key is None else [current().follow(key)(x) for x in items]
     if not any(isinstance(x, Traced | Unusual | float) for x in keys):
+        current().rounding.order(keys)
+        current().spend(len(keys))
         return [items[i] for i in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)]
     values = lift([_number(x, "sorted") for x in keys])
     if key is None:

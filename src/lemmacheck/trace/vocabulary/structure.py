@@ -111,6 +111,9 @@ reads("tri")(_pattern(np.tri))
 @reads("arange")
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
     start, stop = (0, start) if stop is None else (start, stop)
+    if all(type(x) is int for x in (start, stop, step)):
+        current().reserve(abs((stop - start) // step))
+        return astype(np.array(range(start, stop, step)) if step * (stop - start) > 0 else np.arange(0), dtype)
     span = lift(stop) - start
     (count,) = _shape(cast(maximum(ceil(span / step), 0), INT))
     return astype(cast(start + step * lift(np.arange(count)), max(span.kind, lift(step).kind)), dtype)
@@ -229,6 +232,7 @@ def _on_constants(function: Any) -> Callable[..., Any]:
     def call(*args: Any, **options: Any) -> Any:
         advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
         args = known(args, advice)
+        current().rounding.key(args if function is np.unique else ())
         if function is np.indices:
             _shape(args[0])
         elif "indices" in function.__name__:

@@ -1,0 +1,87 @@
+"""Noticing when plain floats might settle a step on constants differently than exact arithmetic does.
+
+Such steps leave nothing in the graph, so no later analysis of rounding can see them. No verdict's value rests on this.
+"""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+Rational = int | Fraction
+
+_NEAR = 1e-6
+"""Numbers this close, relative to their size, are near a tie, and their difference has lost too many digits."""
+_FLOAT_EXPONENT = 1020
+_LOOSE = ("logarithm", "pow", "gamma", "binomial", "solve", "det", "eigenvalues", "eigenvectors")
+"""Primitives that may round on floats even where the true result is a float."""
+
+
+def _is_float(x: Rational) -> bool:
+    return x.denominator.bit_count() == 1 and x.numerator.bit_length() <= 53
+
+
+def _overflows(x: Rational) -> bool:
+    """An integer may be an int64 in NumPy."""
+    exponent = x.numerator.bit_length() - x.denominator.bit_length()
+    return exponent >= 63 if x.denominator == 1 else abs(exponent) > _FLOAT_EXPONENT
+
+
+def _near(a: Rational, b: Rational) -> bool:
+    return abs(float(a) - float(b)) < _NEAR * abs(float(a))
+
+
+class Rounding:
+    """Watches the steps on constants of one trace."""
+
+    def __init__(self) -> None:
+        self.matters = False
+        self._from_rounded: set[Rational] = set()
+        """Numbers that a float holds exactly, but that were computed from rounded ones, as 3 is in `0.3 / 0.1`."""
+
+    def _rounded(self, x: Rational) -> bool:
+        return not _is_float(x) or x in self._from_rounded
+
+    def step(self, op: str, args: Sequence[Sequence[Rational]], results: Sequence[Rational]) -> None:
+        """Note a primitive on constants. The entries of two arguments must pair up."""
+        if self.matters:
+            return
+        if any(_overflows(x) for numbers in (*args, results) for x in numbers):
+            self.matters = True
+        elif op in _LOOSE or any(self._rounded(x) for numbers in args for x in numbers):
+            self.matters = any(_near(a, b) for a, b in self._ties(op, args, results))
+            if op not in ("lt", "le", "eq", "floor", "argmin", "argsort", "where"):
+                self._from_rounded.update(x for x in results if x and _is_float(x))
+
+    def _ties(self, op: str, args: Sequence[Sequence[Any]], results: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+        """The pairs of numbers that must be well apart."""
+        pairs: Iterable[tuple[Any, Any]] = ()
+        if op in ("lt", "le", "eq", "sub"):
+            pairs = zip(*args)
+        elif op == "add":
+            pairs = ((a, -b) for a, b in zip(*args) if (a.numerator < 0) != (b.numerator < 0))
+        elif op == "floor":
+            pairs = ((x, round(x)) for x in args[0])
+        elif op in ("argmin", "argsort"):
+            pairs = pairwise(sorted(args[0], key=float))
+        elif op in ("sum", "cumsum") and len({x.numerator < 0 for x in args[0]}) == 2:
+            largest = max(args[0], key=lambda x: abs(float(x)))
+            return ((largest, float(largest) + float(x)) for x in results)
+        return ((a, b) for a, b in pairs if self._rounded(a) or self._rounded(b))
+
+    def key(self, value: Any) -> None:
+        """Note a value that Python itself hashes or compares."""
+        if isinstance(value, Fraction):
+            self.matters |= self._rounded(value)
+        elif isinstance(value, tuple | list | set | frozenset | dict | np.ndarray) and not self.matters:
+            for part in value.flat if isinstance(value, np.ndarray) else value:
+                self.key(part)
+
+    def order(self, keys: Sequence[Any]) -> None:
+        """Note values that Python itself sorts."""
+        if not all(isinstance(key, int | Fraction) for key in keys):
+            self.key(keys)
+        elif any(isinstance(key, Fraction) for key in keys):
+            self.step("argsort", [keys], ())
