@@ -107,8 +107,7 @@ the claim states. A closed form is a guess from the digits. `2:2` is the second 
 ## Against known values
 
 The error is the relative distance from the known value to the further of the two sides.
-Measured with Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores, at a load average of \
-{os.getloadavg()[1]:.0f}.
+Measured with Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores.
 
 {table("claim, known value, error, CPU seconds, seconds", timed)}
 """

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import comb
 
 from algorithms.fixed_share import decaying_mixing, fixed_share, generalised_share, start_mixing, uniform_mixing
 from algorithms.ftpl import ftpl, gumbel_noise
 from algorithms.hedge import doubling_hedge, epochs, hedge
 from algorithms.meta_experts import grouped_meta_hedge, meta_experts, meta_hedge
-from claims.problem_set2.problem5e import sum_log_z_fixed, sum_log_z_printed
+from claims.problem_set2.problem5e import sum_log_z_fixed, sum_log_z_implied
 from claims.problem_set2.quantities import comparators, distinct, is_final, last_seen, segments
 from strategies import comparators as comparator_strategies
 from strategies import losses, mixing
@@ -87,9 +88,19 @@ def test_grouping_reaches_ten_million_experts():
     assert np.sum(p * loss) == pytest.approx(89.5311249758, rel=1e-11)
 
 
-def test_the_sum_of_log_z_also_fails_with_switches():
-    point = {"T": 34, "labels": [0] * 20 + [1, 0] * 7}
-    assert sum_log_z_printed(**point).outcome == "violated"
+@pytest.mark.parametrize("S", [20, 30])
+def test_the_bound_for_meta_experts_fails_with_many_more_switches_than_competitors(S):
+    """The pinned witness stops at S = 10, since these take too long to certify in every run."""
+    T, N = 20 * S, 10.0 ** (4 * S)
+    loss = 1 - np.eye(3)[np.arange(T) // 20 % 2]
+    log_members = np.log(comb(T - 1, S - 1)) + 2 * np.log(N)
+    p = grouped_meta_hedge(loss, np.array([1, 1, N]), S, np.sqrt(log_members / T))
+    assert np.sum(p * loss) > 2 * np.sqrt(T * S * np.log(2 * T * np.e / S))
+
+
+def test_the_repair_holds_where_the_sum_of_log_z_fails():
+    [point] = sum_log_z_implied.examples
+    assert sum_log_z_implied(**point).outcome == "violated"
     assert sum_log_z_fixed(**point).holds
 
 

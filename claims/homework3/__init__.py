@@ -1,1 +1,1 @@
-"""CSCI 659 (Haipeng Luo, Fall 2022), Homework 3: FTRL for bandits, and the limits of adaptivity."""
+"""Homework 3: FTRL for bandits, and the limits of adaptivity."""

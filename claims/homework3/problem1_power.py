@@ -14,10 +14,15 @@ from claims.homework3.notation import (
     sharp_factor,
 )
 from claims.homework3.problem1_mirror import mirror_step_coordinates, positive_base
-from lemmacheck import erratum, forall, reals, uses
+from lemmacheck import erratum, example, forall, reals, uses
 
 
-@erratum("Fails near the lower end of x for every alpha above -2.0165.")
+@erratum(
+    "Homework 3, 1(c). The quoted fact fails near the lower end of x for every alpha above -2.0165. The witness has "
+    "alpha = -1, which belongs to the beta = 1/2 of Problem 2.",
+    repair=["power_fact_fixed_domain", "power_fact_fixed_alpha", "power_fact_fixed_constant"],
+)
+@example(alpha=-1, x="-3/5")
 @forall(alpha=reals(lt=0), x=lambda alpha: reals(ge=np.exp(1 / alpha) - 1))
 def power_fact(alpha, x):
     r"""Problem 1(c), the fact: $(1+x)^\alpha \le 1 + \alpha x + \alpha(\alpha-1)x^2$ for $x \ge e^{1/\alpha} - 1$."""
@@ -62,8 +67,11 @@ def coordinate_substitution(beta, eta, p, g):
 
 
 @erratum(
-    "It is the false fact in other variables: it fails near the edge of condition (3) for every beta below 0.6684."
+    "Homework 3, 1(c). This is the quoted fact in other variables: it fails near the edge of condition (3) for every "
+    "beta below 0.6684. The witness has the beta and the first rate of Problem 2.",
+    repair="coordinate_bound_fixed",
 )
+@example(beta="1/2", eta="1/2", p="1/4", g="-12/5")
 @uses(power_fact, coordinate_substitution)
 @forall(beta=reals(gt=0, lt=1), eta=reals(gt=0), p=reals(gt=0, lt=1), g=condition3)
 def coordinate_bound(beta, eta, p, g):

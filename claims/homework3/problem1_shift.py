@@ -25,7 +25,7 @@ from claims.homework3.problem1_power import (
     power_fact_fixed_alpha,
 )
 from claims.homework3.problem1_stability import stability_under_cond3
-from lemmacheck import chain, erratum, forall, integers, reals, uses
+from lemmacheck import chain, erratum, example, forall, integers, reals, uses
 from strategies.distributions import interior
 from strategies.rates import rates
 
@@ -45,7 +45,13 @@ def shifted_loss_meets_cond3(K, beta, eta, p, loss, i, s):
     return eta * p ** (1 - beta) * g >= -printed_limit(beta)
 
 
-@erratum("An undrawn arm of large mass comes near the edge of condition (3), where the bound for one arm fails.")
+@erratum(
+    "Our own step, not printed on the sheet. It shows where the hint of Homework 3, 1(d) leads: an undrawn arm of "
+    "large mass comes near the edge of condition (3), where the bound of 1(c) fails. The witness has beta = 1/2 and a "
+    "rate within the sheet's limit. The display that the sheet prints, shifted_stability, holds.",
+    repair="shifted_orthant_bound_fixed",
+)
+@example(K=2, beta="1/2", eta="3/5", p=["1/10", "9/10"], loss=[0, 1], i=0, s=1)
 @uses(shifted_loss_meets_cond3, coordinate_bound)
 @forall(
     K=integers(ge=2, le=5),
@@ -57,7 +63,10 @@ def shifted_loss_meets_cond3(K, beta, eta, p, loss, i, s):
     s=arm,
 )
 def shifted_orthant_bound(K, beta, eta, p, loss, i, s):
-    r"""Problem 1(d), where the hint leads: $D_\psi(p, q)/\eta \le \frac\eta\beta Q(p, g)$ for that $g$ and $\eta$."""
+    r"""Our own step, not printed on the sheet: where the hint of Problem 1(d) leads.
+
+    $D_\psi(p, q)/\eta \le \frac\eta\beta Q(p, g)$ for $g = \hat\ell - \ell_s \mathbf{1}$ and $\eta \le E(\beta)$.
+    """
     psi, g = Tsallis(beta), importance_weighted(p, i, loss) - loss[s]
     return psi.divergence(p, mirror_step(psi, p, g, eta)) / eta <= eta / beta * second_moment(beta, p, g)
 
@@ -75,7 +84,7 @@ def shifted_orthant_bound(K, beta, eta, p, loss, i, s):
     s=arm,
 )
 def shifted_orthant_bound_fixed(K, beta, eta, p, loss, i, s):
-    r"""Problem 1(d), repaired: that holds if $\eta \le E'(\beta)$, or $\eta \le E(\beta)$ and $\beta \ge \beta^*$."""
+    r"""Our step, repaired: it holds if $\eta \le E'(\beta)$, or $\eta \le E(\beta)$ and $\beta \ge \beta^*$."""
     psi, g = Tsallis(beta), importance_weighted(p, i, loss) - loss[s]
     return psi.divergence(p, mirror_step(psi, p, g, eta)) / eta <= eta / beta * second_moment(beta, p, g)
 
@@ -93,7 +102,7 @@ def shifted_orthant_bound_fixed(K, beta, eta, p, loss, i, s):
 def shifted_stability(K, beta, eta, p, loss, i, s):
     r"""Problem 1(d), second display: $\mathrm{Stab}(p, \hat\ell) \le \frac\eta\beta Q(p, \hat\ell - \ell_s)$.
 
-    It needs $\eta \le E(\beta)$. The steps are those of the sheet; `shifted_stability_reproved` has sound ones.
+    It needs $\eta \le E(\beta)$. The steps follow the hint; `shifted_stability_reproved` has sound ones.
     """
     estimate = importance_weighted(p, i, loss)
     return stability(Tsallis(beta), p, estimate, eta) <= eta / beta * second_moment(beta, p, estimate - loss[s])

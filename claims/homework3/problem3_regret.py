@@ -12,7 +12,7 @@ from claims.homework3.notation import arm, estimated_regret, expected_regret, fe
 from claims.homework3.problem2_potential import constant_rate_recovery
 from claims.homework3.problem2_round import estimator_moments
 from claims.homework3.problem3_round import local_norm_is_played_loss, log_barrier_local_norm, log_barrier_stability
-from lemmacheck import assume, chain, erratum, forall, integers, reals, uses
+from lemmacheck import assume, chain, forall, integers, reals, uses
 from strategies.distributions import interior
 from strategies.losses import losses
 from strategies.rates import rates
@@ -104,17 +104,15 @@ def log_barrier_worst_case(K, T, loss):
     )
 
 
-@erratum("Needs T >= K. No harm is done, since for fewer rounds than arms neither rate says anything.")
 @forall(K=integers(ge=2), T=integers(ge=2))
 def worse_than_exp3(K, T):
-    r"""Problem 3(b), remark: $\sqrt{TK \ln T} \ge \sqrt{TK \ln K}$, the rate of Exp3."""
-    return np.sqrt(T * K * np.log(T)) >= np.sqrt(T * K * np.log(K))
+    r"""Problem 3(b), remark: the rate $\sqrt{TK \ln T}$ is a little worse than Exp3's $\sqrt{TK \ln K}$.
 
-
-@forall(K=integers(ge=2), T=lambda K: integers(ge=K))
-def worse_than_exp3_fixed(K, T):
-    r"""Problem 3(b), remark, repaired: $\sqrt{TK \ln T} \ge \sqrt{TK \ln K}$ for $T \ge K$."""
-    return np.sqrt(T * K * np.log(T)) >= np.sqrt(T * K * np.log(K))
+    Restated with a rate: it is larger by a factor between 1 and $\sqrt{\log_2 T}$. No regret passes $T$, so each
+    counts only up to $T$.
+    """
+    barrier, exp3 = min(T, np.sqrt(T * K * np.log(T))), min(T, np.sqrt(T * K * np.log(K)))
+    return chain(exp3, "<=", barrier, "<=", np.sqrt(np.log2(T)) * exp3)
 
 
 @forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), eta=reals(gt=0), loss=lambda T, K: losses(T, K))

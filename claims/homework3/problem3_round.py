@@ -7,7 +7,7 @@ from algorithms.ftrl import stability
 from algorithms.regularisers import LogBarrier
 from claims.homework3.notation import arm, but, loss_vector, over_the_draw
 from claims.homework3.problem1_ftrl import ftrl_step_is_maximiser, regulariser_derivatives, shift_invariance
-from lemmacheck import chain, erratum, forall, integers, reals, uses
+from lemmacheck import chain, erratum, example, forall, integers, reals, uses
 from strategies.distributions import interior
 from strategies.rates import rates
 
@@ -42,11 +42,17 @@ def log_quadratic_bound(y):
     return y - np.log1p(y) <= y**2
 
 
-@erratum("The sheet puts no limit on eta, and the step fails once eta passes 8.07.")
+@erratum(
+    "Our own step, not printed on the sheet. It is what the first display of Homework 3, 3(c) would need in each "
+    "round if eta had no limit, and it fails once eta passes 8.07. There is no witness with eta at most 1, the range "
+    "that 1(d) and 3(b) work in.",
+    repair=["log_barrier_shifted_step_fixed", "log_barrier_shifted_step_sharp"],
+)
+@example(K=2, eta=9, p=["7/8", "1/8"], loss=[1, 0], i=0)
 @uses(shift_invariance, log_quadratic_bound)
 @forall(K=integers(ge=2, le=5), eta=reals(gt=0), p=lambda K: interior(K), loss=loss_vector, i=arm)
 def log_barrier_shifted_step(K, eta, p, loss, i):
-    r"""Problem 3(c), the step behind its first display: $\mathrm{Stab}(p, \hat\ell) \le \eta v$."""
+    r"""Our own step for Problem 3(c), not printed on the sheet: $\mathrm{Stab}(p, \hat\ell) \le \eta v$."""
     estimate = importance_weighted(p, i, loss)
     return stability(LogBarrier(), p, estimate, eta) <= eta * variation(p, estimate, loss[i])
 
@@ -54,7 +60,7 @@ def log_barrier_shifted_step(K, eta, p, loss, i):
 @uses(shift_invariance, log_quadratic_bound)
 @forall(K=integers(ge=2, le=5), eta=rates(1), p=lambda K: interior(K), loss=loss_vector, i=arm)
 def log_barrier_shifted_step_fixed(K, eta, p, loss, i):
-    r"""Problem 3(c), repaired: $\mathrm{Stab}(p, \hat\ell) \le \eta v$ for $\eta \le 1$.
+    r"""Our step, repaired: $\mathrm{Stab}(p, \hat\ell) \le \eta v$ for $\eta \le 1$.
 
     The shift $c = p_i \ell_i / \sum_a p_a^2$ is the best one, and keeps $y_a = \eta p_a (\hat\ell_a - c) \ge -1/2$.
     """
@@ -70,7 +76,7 @@ def log_barrier_shifted_step_fixed(K, eta, p, loss, i):
 
 @forall(K=integers(ge=2, le=5), eta=rates(8), p=lambda K: interior(K), loss=loss_vector, i=arm)
 def log_barrier_shifted_step_sharp(K, eta, p, loss, i):
-    r"""Problem 3(c), sharpened: $\mathrm{Stab}(p, \hat\ell) \le \eta v$ for $\eta \le 8$. We know no proof."""
+    r"""Our step, sharpened: $\mathrm{Stab}(p, \hat\ell) \le \eta v$ for $\eta \le 8$. We know no proof."""
     estimate = importance_weighted(p, i, loss)
     return stability(LogBarrier(), p, estimate, eta) <= eta * variation(p, estimate, loss[i])
 

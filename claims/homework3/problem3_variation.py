@@ -5,7 +5,7 @@ The sheet does not spell out its doubling trick; `LogBarrierDoubling` is a recon
 
 import numpy as np
 
-from algorithms.bandits import replay, variation
+from algorithms.bandits import importance_weighted, replay, variation
 from algorithms.log_barrier_doubling import LogBarrierDoubling
 from claims.homework3.notation import arm, but, estimated_regret, expected_regret, few_rounds, over_the_run
 from claims.homework3.problem2_potential import constant_rate_recovery
@@ -40,7 +40,12 @@ def least_gap(gap, s):
     return 1 / np.max(but(s, 1 / gap))
 
 
-@erratum("The sheet puts no limit on eta. At a high rate the algorithm follows the leader, and V hardly sees it lose.")
+@erratum(
+    "Homework 3, 3(c), first display. It is printed with no limit on eta, and needs one: at a high rate the algorithm "
+    "follows the leader, and V hardly sees it lose. The sheet points to the argument of 1(d), which has a limit, so "
+    "one is probably meant. The witness lies far outside that range, and there is none with eta at most 1.",
+    repair="log_barrier_shifted_regret_fixed",
+)
 @example(K=2, T=7, eta=1000, loss=[["1/40", "1/40"], ["1/10", 0], [0, "3/10"], ["1/2", 0], [0, 1], [1, 0], [0, 1]])
 @uses(log_barrier_shifted_step, constant_rate_recovery, smoothed_comparator_penalty, smoothed_comparator_bias)
 @forall(K=integers(ge=2, le=3), T=integers(ge=1, le=7), eta=reals(gt=0), loss=lambda T, K: losses(T, K))
@@ -62,7 +67,15 @@ def log_barrier_shifted_regret_fixed(K, T, eta, loss):
     )
 
 
-@erratum("The additive terms are lost. At T = 1 the right side is 0 for every B, and the regret can be 1/2.")
+@erratum(
+    "Homework 3, 3(c), Eq. (9). The additive terms are left out. The witness has T = 1, where the right side is 0 for "
+    "every B, and so lies outside the long horizons that the sheet has in mind. Among those no single point refutes "
+    "every B, and the one that we know for B = 1000 has millions of rounds, too many to certify. But "
+    "doubling_needs_growing_constant shows that on small losses B must grow like sqrt(T / ln T). The doubling scheme "
+    "is our reconstruction. The conclusion of 3(c)(ii) stands.",
+    repair="doubling_bound_fixed",
+)
+@example(K=2, T=1, B=1000, loss=[[1, 0]])
 @uses(log_barrier_shifted_regret)
 @forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), B=reals(ge=1000), loss=lambda T, K: losses(T, K))
 def doubling_bound_printed(K, T, B, loss):
@@ -72,6 +85,22 @@ def doubling_bound_printed(K, T, B, loss):
     """
     V = over_the_run(doubling(K, T), loss, total_variation)
     return expected_regret(doubling(K, T), loss) <= B * np.sqrt(K * np.log(T) * V)
+
+
+@forall(T=integers(ge=2, le=18), arms=lambda T: integers(ge=0, le=1, shape=(T,)))
+def doubling_needs_growing_constant(T, arms):
+    r"""Why no constant saves eq. (9) at long horizons: the losses $(1/T, 0)$ are too small to move the play far.
+
+    Whatever arms are drawn, the worse arm keeps a chance of at least $1/3$. So the rounds' expected regrets sum to
+    $r \ge 1/3$, and their expected variations to at most $\frac{8r}{9T}$. Hence $R^2 \ge \frac{3T}8 \mathbb{E} V$, and
+    eq. (9) needs $B^2 \ge \frac{3T}{16 \ln T}$.
+    """
+    loss = np.array([1 / T, 0])
+    p = replay(LogBarrierDoubling(2, T), np.tile(loss, (T, 1)), arms).p
+    r = np.sum(p @ loss)
+    # The other arm has no loss, so drawing it adds no variation.
+    v = sum(p_t[0] * variation(p_t, importance_weighted(p_t, 0, loss), loss[0]) for p_t in p)
+    return [p[:, 0] >= 1 / 3, r >= 1 / 3, v <= 8 * r / (9 * T)]
 
 
 @uses(round_variation_at_most_two)

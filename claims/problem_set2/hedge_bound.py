@@ -1,6 +1,6 @@
 """The analysis of Hedge, which Problems 2, 4 and 5 take from the course.
 
-A claim named `_sharp` has Hoeffding's eta / 8 for the sheet's eta. The printed bounds hide an error of up to 16/9.
+A claim named `_sharp` has Hoeffding's eta / 8 for the sheet's eta. The printed bounds are slack by a factor 16/9.
 """
 
 import numpy as np
@@ -85,7 +85,7 @@ def eta_optimum(A, T, eta):
 def hedge_tuned(T, N, loss):
     r"""Problem 4, recalled: at $\eta = \sqrt{\ln N / T}$, Hedge has $R_T \le 2\sqrt{T\ln N}$.
 
-    The scan detaches the root sign and adds a stray $N/T$ (`hedge_tuned_ocr`).
+    Our copy has a detached root sign and a stray $N/T$.
     """
     return regret(hedge(loss, tuned_rate(np.log(N), T)), loss) <= 2 * np.sqrt(T * np.log(N))
 

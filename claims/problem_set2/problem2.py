@@ -54,7 +54,7 @@ def realizable_self_bound(T, N, truth, f, eta):
 def realizable_hedge(T, N, truth, f):
     r"""Problem 2: at $\eta = 1/2$, sampling from Hedge makes at most $4\ln N$ mistakes in expectation, whatever $T$.
 
-    The scan prints the $1/2$ twice (`realizable_eta_ocr`).
+    Our copy has the $1/2$ twice.
     """
     return expected_mistakes(f, truth, 1 / 2) <= 4 * np.log(N)
 

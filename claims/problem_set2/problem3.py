@@ -8,32 +8,22 @@ from scipy.special import expit
 
 from algorithms.ftpl import ftpl, gumbel_cdf, gumbel_density, perturbed_leader
 from algorithms.hedge import hedge, hedge_weights, past_losses
-from lemmacheck import erratum, forall, integers, integral, reals, uses
+from lemmacheck import forall, integers, integral, reals, uses
 from strategies.losses import losses
 
 
-@erratum("Needs eta > 0: the function falls for eta < 0, and is constant for eta = 0.")
-@forall(eta=reals(), x=reals(), y=lambda x: reals(ge=x))
-def gumbel_cdf_valid(eta, x, y):
-    r"""Problem 3.
-
-    $F(x) = \exp(-e^{-\eta x})$ is a distribution function, so never falls, with no condition on $\eta$.
-    """
-    return gumbel_cdf(x, eta) <= gumbel_cdf(y, eta)
-
-
 @forall(eta=reals(gt=0), x=reals(), y=lambda x: reals(ge=x))
-def gumbel_cdf_valid_fixed(eta, x, y):
-    r"""Problem 3, repaired: for $\eta > 0$, $F$ is a continuous distribution function.
+def gumbel_cdf_valid(eta, x, y):
+    r"""Problem 3: the Gumbel law $F(x) = \exp(-e^{-\eta x})$, whose parameter is positive, is continuous.
 
-    Continuity and the limits are restated with rates: $0 \le F(y) - F(x) \le \eta(y-x)/e$ for $x \le y$, and
+    That, and its rise from 0 to 1, are restated with rates: $0 \le F(y) - F(x) \le \eta(y-x)/e$ for $x \le y$, and
     $1 - e^{-\eta x} \le F(x) \le e^{\eta x}$.
     """
     Fx, Fy = gumbel_cdf(x, eta), gumbel_cdf(y, eta)
     return (Fx <= Fy) & (Fy - Fx <= eta * (y - x) / np.e) & (1 - np.exp(-eta * x) <= Fx) & (Fx <= np.exp(eta * x))
 
 
-@uses(gumbel_cdf_valid_fixed)
+@uses(gumbel_cdf_valid)
 @forall(eta=reals(gt=0), lead=reals(), eps=reals(gt=0), lo=reals(le=0), hi=reals(ge=0))
 def ftpl_no_ties(eta, lead, eps, lo, hi):
     r"""Problem 3, a step: the perturbed leader is almost surely unique.
@@ -53,15 +43,14 @@ def ftpl_no_ties(eta, lead, eps, lo, hi):
 def ftpl_argmax_form(N, L, L0, eta):
     r"""Problem 3(a): $\arg\min_i (L(i) - L_0(i)) = \arg\max_i e^{-\eta L(i)} / e^{-\eta L_0(i)}$, for every draw.
 
-    The two orders are each other's reverse, so the sets agree, and FTPL picks a member. The scan prints the ratio twice
-    (`ftpl_argmax_ocr`).
+    The two orders are each other's reverse, so the sets agree, and FTPL picks a member. Our copy has the ratio twice.
     """
     score, ratio = L - L0, np.exp(-eta * L) / np.exp(-eta * L0)
     reversed_order = (score[:, None] - score) * (ratio[:, None] - ratio) <= 0
     return np.all(reversed_order) & np.all(ratio[perturbed_leader(L, L0)] >= ratio)
 
 
-@uses(gumbel_cdf_valid_fixed)
+@uses(gumbel_cdf_valid)
 @forall(eta=reals(gt=0), y=reals(gt=0), L0=reals())
 def gumbel_to_exponential(eta, y, L0):
     r"""Problem 3(b): $v = e^{-\eta L_0}$ has $P(v > y) = P(L_0 < -\ln(y)/\eta) = e^{-y}$."""
@@ -88,8 +77,8 @@ def exponential_min(N, a, y):
 def exponential_race(N, a, j, b):
     r"""Problem 3(c): $P(j = \arg\max_i a(i)/v(i)) = a(j) / \sum_i a(i)$ for independent standard exponential $v(i)$.
 
-    Stated jointly with $v(j) \le b$, which takes off the fraction $e^{-b\sum_i a(i)/a(j)}$. The scan once has $n(i)$
-    for $v(i)$ (`exponential_race_ocr`).
+    Stated jointly with $v(j) \le b$, which takes off the fraction $e^{-b\sum_i a(i)/a(j)}$. Our copy once has $n(i)$
+    for $v(i)$.
     """
 
     def wins_at(v):
@@ -137,18 +126,12 @@ def single_draw_paths(loss, eta):
     return paths, np.diff(expit(eta * leads), prepend=0, append=1)
 
 
-@erratum("One draw of noise ties the rounds together: with no losses FTPL repeats its pick, and sampling need not.")
 @uses(ftpl_marginal_is_hedge)
 @forall(T=integers(ge=1, le=8), loss=lambda T: losses(T, 2), eta=reals(gt=0))
 def ftpl_equivalent_to_hedge(T, loss, eta):
-    r"""Problem 3(c), read as equality in law: $P(i_1 = \dots = i_T = j) = \prod_t p_t(j)$, with Hedge's $p_t$."""
-    paths, chances = single_draw_paths(loss, eta)
-    return chances @ np.all(paths[:, :, None] == np.arange(2), axis=1) == np.prod(hedge(loss, eta), axis=0)
+    r"""Problem 3(c), conclusion: on any given losses, FTPL has $P(i_t = j) = p_t(j)$ in each round, with Hedge's $p_t$.
 
-
-@uses(ftpl_marginal_is_hedge)
-@forall(T=integers(ge=1, le=8), loss=lambda T: losses(T, 2), eta=reals(gt=0))
-def ftpl_equivalent_to_hedge_fixed(T, loss, eta):
-    r"""Problem 3(c), repaired: on losses fixed in advance, $P(i_t = j) = p_t(j)$ in each round by itself."""
+    Like the sheet, this speaks of one round at a time, and not of the joint law of the picks.
+    """
     paths, chances = single_draw_paths(loss, eta)
     return chances @ (paths == 1) == hedge(loss, eta)[:, 1]

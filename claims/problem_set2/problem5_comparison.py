@@ -15,7 +15,7 @@ from claims.problem_set2.problem5d import alpha_cost_bound, uniform_complexity, 
 from claims.problem_set2.problem5e import decaying_complexity, decaying_regret, decaying_regret_sharp
 from claims.problem_set2.quantities import comparators, segments, share_cost, switching_regret
 from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, piecewise
-from lemmacheck import assume, chain, erratum, forall, integers, reals, uses
+from lemmacheck import assume, chain, forall, integers, reals, uses
 from strategies.comparators import patterns, pools
 from strategies.losses import losses
 
@@ -84,32 +84,16 @@ def fixed_share_tuned(T, N, loss, pool, order, cuts):
     )  # fmt: skip
 
 
-@erratum("The saving (S - n) ln N must outweigh the extra logarithms of T, which can take billions of experts.")
-@uses(fixed_share_tuned, uniform_regret, decaying_regret)
-@forall(
-    n=integers(ge=2),
-    S=lambda n: integers(ge=10 * n),
-    N=lambda n: integers(ge=10 * n),
-    T=lambda S: integers(ge=2 * S),
-)
-def generalised_improves(n, S, N, T):
-    r"""Problem 5, the introduction.
-
-    5(d) or 5(e) beats Fixed-Share when $n \ll S$ and $n \ll N$, read as a factor 10.
-    """
-    return min(uniform_complexity(T, N, S, n), decaying_complexity(T, N, S, n)) < fixed_share_complexity(T, N, S)
-
-
 @uses(fixed_share_tuned, uniform_regret, decaying_regret_sharp)
-@forall(n=integers(ge=1), S=lambda n: integers(ge=n), N=lambda n: integers(ge=n), T=lambda S: integers(ge=2 * S))
-def generalised_improves_fixed(n, S, N, T):
-    r"""Problem 5, repaired: each new bound wins by $(S-n)\ln N$ less a price, and so just when that is positive.
+@forall(n=integers(ge=1), S=lambda n: integers(ge=n), N=lambda n: integers(gt=n), T=lambda S: integers(ge=2 * S))
+def generalised_improves(n, S, N, T):
+    r"""Problem 5, the introduction: with few competitors among many experts, 5(d) and 5(e) improve on Fixed-Share.
 
-    The price is $S(2\ln T + \ln S - 1)$ for 5(d), and $S(\ln\ln T + 3\ln n + 2\ln\frac TS - 1)$ for 5(e).
+    Restated with a rate: each complexity is at most the fraction $\frac nS + \frac{4\ln T}{\ln N}$ of
+    $S\ln\frac{NT}S$. So they win for $n \ll S$ and large $N$, whatever constant the $O(\cdot)$ of Fixed-Share hides.
     """
     A = np.array([uniform_complexity(T, N, S, n), decaying_complexity(T, N, S, n)])
-    price = S * np.array([2 * np.log(T) + np.log(S) - 1, np.log(np.log(T)) + 3 * np.log(n) + 2 * np.log(T / S) - 1])
-    return fixed_share_complexity(T, N, S) - A == (S - n) * np.log(N) - price
+    return A / (S * np.log(N * T / S)) <= n / S + 4 * np.log(T) / np.log(N)
 
 
 @uses(meta_regret_fixed, decaying_regret)

@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.meta_experts import meta_experts
 from claims.problem_set2.quantities import distinct, segments
-from lemmacheck import chain, erratum, forall, integers, uses
+from lemmacheck import assume, chain, erratum, example, forall, integers, uses
 from strategies.comparators import patterns
 
 
@@ -40,27 +40,21 @@ def comparator_parameters(T, labels):
     return (n <= S) & (S <= T) & ((n == 1) == (S == 1))
 
 
-@erratum("M is empty when n = 1 < S: one expert cannot switch.")
 @uses(comparator_parameters)
 @forall(
-    T=integers(ge=2, le=6),
+    T=integers(ge=1, le=4),
     N=integers(ge=1, le=3),
-    S=lambda T: integers(ge=1, le=T // 2),
+    S=lambda T: integers(ge=1, le=T),
     n=lambda S, N: integers(ge=1, le=min(S, N)),
+    e=lambda T, N: integers(ge=0, lt=N, shape=(T,)),
 )
-def meta_nonempty(T, N, S, n):
-    r"""Problem 5(a): $|M| > 0$, so that Hedge can run on $M$, whenever $n \le \min(S, N)$ and $S \le T/2$."""
-    return len(meta_experts(T, N, S, n)) > 0
+def meta_nonempty(T, N, S, n, e):
+    r"""Problem 5(a): $S$ and $n$ are those of the comparator $e$, so $e \in M$, and Hedge has something to run on."""
+    assume((segments(e) == S) & (distinct(e) == n))
+    return np.any(np.all(meta_experts(T, N, S, n) == e, axis=1))
 
 
-@uses(comparator_parameters)
-@forall(T=integers(ge=1, le=4), N=integers(ge=1, le=3), S=integers(ge=1, le=5), n=integers(ge=1, le=4))
-def meta_nonempty_fixed(T, N, S, n):
-    r"""Problem 5(a), repaired: $|M| > 0$ exactly when $S \le T$ and either $n = S = 1$ or $2 \le n \le \min(S, N)$."""
-    return (len(meta_experts(T, N, S, n)) > 0) == (S <= T and (n == S == 1 or 2 <= n <= min(S, N)))
-
-
-@uses(meta_nonempty_fixed)
+@uses(meta_nonempty)
 @forall(
     T=integers(ge=1, le=5),
     N=integers(ge=1, le=4),
@@ -76,7 +70,7 @@ def meta_count_exact(T, N, S, n):
 def binomial_hint(m, k):
     r"""Problem 5(a), the hint: $\binom mk \le (me/k)^k$ for $1 \le k \le m$.
 
-    The scan doubles the binomial and leaves a fragment after it (`binomial_hint_ocr`).
+    Our copy has the binomial twice, and a stray fragment after it.
     """
     return math.comb(m, k) <= (m * np.e / k) ** k
 
@@ -89,22 +83,28 @@ def meta_switch_times(T, S):
 
 
 @uses(meta_switch_times)
-@forall(S=integers(ge=1, le=12), n=pool_sizes, T=lambda S: integers(ge=S))
+@forall(S=integers(ge=1, le=20), n=pool_sizes, T=lambda S: integers(ge=S))
 def meta_fixed_pool(S, n, T):
     r"""Problem 5(a), a step: at most $\binom{T-1}{S-1} n^S \le (neT/S)^S$ members use one given set of $n$ experts."""
     return chain(card_M(T, n, S, n), "<=", math.comb(T - 1, S - 1) * n**S, "<=", (n * np.e * T / S) ** S)
 
 
-@erratum("It counts the sequences on one set of n experts, and leaves out the choice of that set.")
+@erratum(
+    "Our own step, not printed on the sheet. It is the count that the bound of Problem Set 2, 5(a) would need. It "
+    "covers the sequences on one set of n experts, and leaves out the choice of that set. The witness has n far below "
+    "S and N, as the sheet asks.",
+    repair="meta_count_fixed",
+)
+@example(S=20, n=2, T=400, N=10**5)
 @uses(meta_fixed_pool)
-@forall(S=integers(ge=1, le=12), n=pool_sizes, T=lambda S: integers(ge=2 * S), N=lambda n: integers(ge=n))
-def meta_count_printed(S, n, T, N):
-    r"""Problem 5(a), the step that the printed bound implies: $\ln|M| \le S\ln\frac{nTe}S$."""
+@forall(S=integers(ge=1, le=20), n=pool_sizes, T=lambda S: integers(ge=2 * S), N=lambda n: integers(ge=n))
+def meta_count_implied(S, n, T, N):
+    r"""Our own step for Problem 5(a), not printed on the sheet: $\ln|M| \le S\ln\frac{nTe}S$."""
     return np.log(card_M(T, N, S, n)) <= printed_complexity(T, S, n)
 
 
 @uses(meta_count_exact, meta_fixed_pool)
-@forall(S=integers(ge=1, le=12), n=pool_sizes, T=lambda S: integers(ge=S), N=lambda n: integers(ge=n))
+@forall(S=integers(ge=1, le=20), n=pool_sizes, T=lambda S: integers(ge=S), N=lambda n: integers(ge=n))
 def meta_count_fixed(S, n, T, N):
-    r"""Problem 5(a), repaired: $\ln|M| \le S\ln\frac{nTe}S + n\ln N$."""
+    r"""Our step, repaired: $\ln|M| \le S\ln\frac{nTe}S + n\ln N$."""
     return np.log(card_M(T, N, S, n)) <= meta_complexity(T, N, S, n)

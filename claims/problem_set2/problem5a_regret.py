@@ -14,8 +14,8 @@ from claims.problem_set2.problem5a_counting import (
     meta_complexity,
     meta_count_exact,
     meta_count_fixed,
-    meta_count_printed,
-    meta_nonempty_fixed,
+    meta_count_implied,
+    meta_nonempty,
     printed_complexity,
 )
 from claims.problem_set2.quantities import segment_index, segments, switching_regret
@@ -33,7 +33,7 @@ def crowd_regret(N, S, cuts, loss, eta):
     return switching_regret(grouped_meta_hedge(loss, np.array([1, 1, N - 2]), S, eta), np.eye(3)[e], loss)
 
 
-@uses(hedge_tuned, meta_nonempty_fixed)
+@uses(hedge_tuned, meta_nonempty)
 @forall(
     T=integers(ge=1, le=5),
     N=integers(ge=2, le=3),
@@ -69,12 +69,17 @@ def meta_grouping(T, N, S, eta, loss):
     return grouped_meta_hedge(loss, np.array([1, 1, N - 2]), S, eta) == listed @ np.eye(3)[group]
 
 
-@erratum("The bound has no N in it. With enough experts the learner pays nearly T, and no rate helps.")
-@example(T=138, S=3, N=10**20, cuts=[46, 92], loss=46 * [[0, 1, 1]] + 46 * [[1, 0, 1]] + 46 * [[0, 1, 1]])
-@uses(meta_reduction, meta_count_printed)
+@erratum(
+    "Problem Set 2, 5(a). The bound has no N in it: it leaves out the choice of the n experts. With enough experts "
+    "the learner pays nearly T, and meta_regret_any_rate shows that no rate helps. The witness has n = 2 against S = "
+    "10, and S far below T, as the sheet has in mind. It takes a vast N.",
+    repair="meta_regret_fixed",
+)
+@example(T=200, S=10, N=10**50, cuts=list(range(20, 200, 20)), loss=5 * (20 * [[0, 1, 1]] + 20 * [[1, 0, 1]]))
+@uses(meta_reduction, meta_count_implied)
 @forall(
-    T=integers(ge=4, le=140),
-    S=lambda T: integers(ge=2, le=min(6, T // 2)),
+    T=integers(ge=4, le=200),
+    S=lambda T: integers(ge=2, le=min(10, T // 2)),
     N=integers(ge=2),
     cuts=switch_times,
     loss=lambda T: losses(T, 3),

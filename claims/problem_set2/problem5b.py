@@ -9,7 +9,7 @@ import numpy as np
 from algorithms.fixed_share import fixed_share, generalised_share, posterior, start_mixing
 from claims.problem_set2.hedge_bound import mix_loss, mix_loss_bound, mix_loss_bound_sharp
 from claims.problem_set2.quantities import comparators, kl, last_seen, rounds, segments, switches, weights_used
-from lemmacheck import assume, chain, erratum, forall, integers, reals, simplex, uses
+from lemmacheck import assume, chain, forall, integers, reals, simplex, uses
 from strategies.comparators import patterns, pools
 from strategies.losses import losses
 from strategies.mixing import as_mixing, mixing_tables
@@ -22,27 +22,13 @@ def share_well_defined(T, N, loss, eta, alpha):
     return np.all(vectors > 0) & np.all(vectors.sum(axis=1) == 1)
 
 
-@erratum("At t = 1 the two assignments fall on the same weight, and the first play is not a distribution.")
-@uses(share_well_defined)
-@forall(T=integers(ge=1, le=10), N=integers(ge=2, le=4), loss=losses, eta=reals(gt=0), alpha=reals(gt=0, lt=1))
-def fixed_share_special_case(T, N, loss, eta, alpha):
-    r"""Problem 5(b), a remark: $\alpha_t(t) = 1 - \alpha$ and $\alpha_t(1) = \alpha$ for every $t$ is Fixed-Share."""
-
-    def as_printed(t):
-        weights = np.zeros(t)
-        weights[t - 1] = 1 - alpha
-        weights[0] = alpha
-        return weights
-
-    return generalised_share(loss, eta, as_printed)[0] == fixed_share(loss, eta, alpha)
-
-
 @uses(share_well_defined)
 @forall(T=integers(ge=1, le=10), N=integers(ge=2, le=4), loss=losses, eta=reals(gt=0), alpha=reals(ge=0, le=1))
-def fixed_share_special_case_fixed(T, N, loss, eta, alpha):
-    r"""Problem 5(b), repaired: with $\alpha_1(1) = 1$ it is Fixed-Share, $p_t = (1-\alpha)r_t + \alpha/N$.
+def fixed_share_special_case(T, N, loss, eta, alpha):
+    r"""Problem 5(b), a remark: the weights $\alpha_t(t) = 1 - \alpha$ and $\alpha_t(1) = \alpha$ give Fixed-Share.
 
-    That is also the form in which each expert gives the share $\beta = \alpha(N-1)/N$ to the others.
+    In round 1 the two add up, since $\alpha_1 \in \Delta(1)$. The play is $p_t = (1-\alpha)r_t + \alpha/N$. That is
+    also the form in which each expert gives the share $\beta = \alpha(N-1)/N$ to the others.
     """
     p, r = generalised_share(loss, eta, start_mixing(alpha))
     beta = alpha * (N - 1) / N

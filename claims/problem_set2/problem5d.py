@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from algorithms.fixed_share import decay, decaying_mixing, sharing, uniform_mixing
+from algorithms.fixed_share import decaying_mixing, uniform_mixing
 from claims.problem_set2.hedge_bound import eta_optimum
 from claims.problem_set2.problem5b import last_seen_index
 from claims.problem_set2.problem5c import eq2_regret, eq2_regret_sharp
@@ -17,7 +17,7 @@ from claims.problem_set2.quantities import (
     tuned_share,
 )
 from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, tuned_run
-from lemmacheck import assume, chain, erratum, forall, integers, reals, uses
+from lemmacheck import assume, chain, forall, integers, reals, uses
 from strategies.comparators import patterns
 from strategies.losses import losses
 
@@ -27,27 +27,17 @@ def uniform_complexity(T, N, S, n):
     return 3 * S * np.log(T) + n * np.log(N)
 
 
-@erratum("5(e) does not exclude t = 1, where there is no past to share with and the weights sum to 1 - alpha.")
 @forall(t=integers(ge=1, le=30), alpha=reals(ge=0, le=1))
 def first_round_weight(t, alpha):
-    r"""Problem 5(e).
+    r"""Problems 5(d) and 5(e): both rules give $\alpha_t \in \Delta(t)$ in every round.
 
-    $\alpha_t(t) = 1-\alpha$ and $\alpha_t(\tau) = \frac\alpha{(t-\tau)Z_t}$ sum to 1 for every $t \ge 1$.
-    """
-    return sharing(alpha, decay(t) / decay(t).sum()).sum() == 1
-
-
-@forall(t=integers(ge=1, le=30), alpha=reals(ge=0, le=1))
-def first_round_weight_fixed(t, alpha):
-    r"""Problems 5(d) and 5(e), repaired.
-
-    With $\alpha_1(1) = 1$, both rules give $\alpha_t \in \Delta(t)$ for all $t \ge 1$.
+    The rules are for $t \ge 2$. In round 1 there is no choice, since $\Delta(1)$ has only the point $\alpha_1(1) = 1$.
     """
     weights = np.array([uniform_mixing(alpha)(t), decaying_mixing(alpha)(t)])
     return np.all(weights >= 0) & np.all(weights.sum(axis=1) == 1)
 
 
-@uses(last_seen_index, first_round_weight_fixed)
+@uses(last_seen_index, first_round_weight)
 @forall(T=integers(ge=1, le=24), labels=lambda T: patterns(T, T), alpha=reals(gt=0, lt=1))
 def uniform_cost_identity(T, labels, alpha):
     r"""Problem 5(d), a step.

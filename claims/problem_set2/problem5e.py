@@ -7,7 +7,7 @@ from algorithms.fixed_share import decay, decaying_mixing
 from claims.problem_set2.hedge_bound import eta_optimum
 from claims.problem_set2.problem5b import last_seen_index
 from claims.problem_set2.problem5c import eq2_regret, eq2_regret_sharp
-from claims.problem_set2.problem5d import alpha_cost_bound, alpha_optimum, first_round_weight_fixed
+from claims.problem_set2.problem5d import alpha_cost_bound, alpha_optimum, first_round_weight
 from claims.problem_set2.quantities import (
     distinct,
     gaps,
@@ -21,7 +21,7 @@ from claims.problem_set2.quantities import (
     tuned_share,
 )
 from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, tuned_run
-from lemmacheck import assume, chain, erratum, forall, integers, reals, uses
+from lemmacheck import assume, chain, erratum, example, forall, integers, reals, uses
 from strategies.comparators import patterns
 from strategies.losses import losses
 
@@ -50,7 +50,12 @@ def z_is_harmonic(t):
     return chain(decay(t).sum(), "==", np.sum(1 / (t - np.arange(1, t))), "==", harmonic(t - 1))
 
 
-@erratum("False at every t: the sum is an upper Riemann sum for ln t.")
+@erratum(
+    "Problem Set 2, 5(e). The sum is an upper Riemann sum for ln t, so it exceeds ln t at every t, by less than 0.58. "
+    "The final bound of 5(e) holds all the same.",
+    repair="z_bounds_fixed",
+)
+@example(t=100)
 @uses(z_is_harmonic)
 @forall(t=integers(ge=2, le=200))
 def z_le_log_printed(t):
@@ -66,7 +71,7 @@ def z_bounds_fixed(t):
     return (np.log(t) < Z) & (Z < np.log(t) + gamma) & (Z <= 1 + np.log(t - 1)) & (Z <= np.log2(t))
 
 
-@uses(last_seen_index, first_round_weight_fixed, z_is_harmonic)
+@uses(last_seen_index, first_round_weight, z_is_harmonic)
 @forall(T=integers(ge=1, le=24), labels=lambda T: patterns(T, T), alpha=reals(gt=0, lt=1))
 def decaying_cost_identity(T, labels, alpha):
     r"""Problem 5(e), a step.
@@ -78,11 +83,17 @@ def decaying_cost_identity(T, labels, alpha):
     return cost == B + sum_log_z(labels) + log_sum_at_switches(labels, gaps(labels))
 
 
-@erratum("Fails at T = 2, where ln ln T < 0. With switches it first fails at T = 34, when they all come late.")
+@erratum(
+    "Our own step, not printed on the sheet. It is where the bound on Z_t would enter the proof of Problem Set 2, "
+    "5(e), and it fails when the switches all come late. The witness has n = 2, S = 20 and T = 60, within the sheet's "
+    "setting.",
+    repair="sum_log_z_fixed",
+)
+@example(T=60, labels=40 * [0] + 10 * [0, 1])
 @uses(z_le_log_printed)
 @forall(T=integers(ge=2, le=60), labels=lambda T: patterns(T, T // 2))
-def sum_log_z_printed(T, labels):
-    r"""Problem 5(e), the step that the printed bound implies: $\sum_{\mathrm{switches}}\ln Z_t \le S\ln\ln T$."""
+def sum_log_z_implied(T, labels):
+    r"""Our own step for Problem 5(e), not printed on the sheet: $\sum_{\mathrm{switches}}\ln Z_t \le S\ln\ln T$."""
     S = segments(labels)
     assume(S <= T / 2)
     return sum_log_z(labels) <= S * np.log(np.log(T))
@@ -91,7 +102,7 @@ def sum_log_z_printed(T, labels):
 @uses(z_is_harmonic)
 @forall(T=integers(ge=2, le=60), labels=lambda T: patterns(T, T))
 def sum_log_z_fixed(T, labels):
-    r"""Problem 5(e), repaired: $\sum_{\mathrm{switches}}\ln Z_t \le (S-1)\ln H_{T-1}$."""
+    r"""Our step, repaired: $\sum_{\mathrm{switches}}\ln Z_t \le (S-1)\ln H_{T-1}$."""
     return sum_log_z(labels) <= (segments(labels) - 1) * np.log(harmonic(T - 1))
 
 
@@ -144,7 +155,7 @@ def tuned_cost(T, labels, tuning):
     return mixing_cost(decaying_mixing(tuned_share(T, S, tuning)), labels), S, distinct(labels)
 
 
-@uses(decaying_cost_identity, sum_log_z_printed, gap_jensen, alpha_cost_bound, alpha_optimum)
+@uses(decaying_cost_identity, sum_log_z_implied, gap_jensen, alpha_cost_bound, alpha_optimum)
 @forall(T=integers(ge=2, le=40), labels=lambda T: patterns(T, T // 2), tuning=integers(ge=0, le=1))
 def decaying_cost_bound(T, labels, tuning):
     r"""Problem 5(e), a step: $\mathrm{Cost} \le S\ln\ln T + 3S\ln\frac{nT}S$ for $S \le T/2$, at either tuning.
