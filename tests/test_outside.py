@@ -56,6 +56,15 @@ def load(tmp_path, monkeypatch):
         ("C = exact('0.99999999999999999999')", "C"),
         ("C = int(0.3 / 0.1)", "3 / (C + 0.5)"),
         ("C = 0.1 + 0.2 == 0.3", "(0 if C else 2)"),
+        ("def steps(h):\n    return int(0.3 / h)\nC = steps(0.1)", "3 / (C + 0.5)"),
+        ("def steps(h):\n    return int(0.3 / h)\nC = {'T': [steps(0.1)]}", "3 / (C['T'][0] + 0.5)"),
+        ("def steps(n=int(0.3 / 0.1)):\n    return n", "3 / (steps() + 0.5)"),
+        ("class Config:\n    T = int(0.3 / 0.1)", "3 / (Config().T + 0.5)"),
+        ("C = range(int(0.3 / 0.1))", "3 / (len(C) + 0.5)"),
+        ("C = {'rate': 1 - 1e-17, 'loss': lambda z: z * z}", "C['loss'](C['rate'])"),
+        ("class Config:\n    c = 1 - 1e-17", "getattr(Config, 'c')"),
+        ("def f(a, b=2):\n    return a / b\nf.__defaults__ = (1, 3)", "f()"),
+        ("import statistics\nC = statistics.mode([2, 2])", "1 / C"),
         ("class Scale:\n    def __mul__(self, x):\n        return (0.1 + 0.2 != 0.3) * x\nC = Scale()", "C"),
     ],
 )
@@ -77,6 +86,12 @@ def test_a_constant_is_made_again_exactly(load, setup, number):
         ("import its_constants as k\nk.NEARLY_ONE = 1.0", "k.NEARLY_ONE"),
         ("import its_constants as k\nk.NEARLY_ONE = 1.0", "k.shrink(1, 1)"),
         ("class Config:\n    c = 1.0\nConfig.c = 1 - 1e-17", "Config.c"),
+        ("C = {'c': 0.5, 'f': abs}\ndict.update(C, f=round)", "C['f'](C['c'])"),
+        ("C = {'c': 1.0}\nC.update(c=1 - 1e-17)", "C['c']"),
+        ("C = {'c': 0.5, 'f': lambda z: z}\nD = C\nD['f'] = lambda z: 9 * z", "C['f'](C['c'])"),
+        ("import types\nC = types.SimpleNamespace(c=0.5, on=None)\nsetattr(C, 'on', abs)", "C.c"),
+        ("import functools\ndef f(c): return c\nC = functools.partial(f, 0.5)\ndef f(c): return -c", "C()"),
+        ("import dataclasses\nK = dataclasses.make_dataclass('K', 'c')\nC = 0\nC = K(0.1)", "(K(0.1) != C)"),
         ("import sys", "(1 - sys.float_info.epsilon)"),
         ("C = np.random.default_rng(0).random()", "C"),
     ],
@@ -100,6 +115,9 @@ def test_a_float_whose_history_is_hidden_is_refused(load, setup, number):
         ("class A:\n    n = 0\na = A()", "a.n += 1"),
         ("def helper(): pass\nhelper.calls = 0", "helper.calls += 1"),
         ("N = 0", "global N"),
+        ("LOG = []\npush = LOG.append", "push(x)"),
+        ("import collections\nSEEN = collections.defaultdict(int)", "SEEN[1]"),
+        ("TOTAL = np.zeros(())", "total = TOTAL; total += x"),
         ("import itertools\nCOUNTER = itertools.count()", "next(COUNTER)"),
     ],
 )
@@ -107,6 +125,40 @@ def test_state_between_runs_is_refused(load, setup, step):
     module = load(f"{setup}\n@forall(x=reals())\ndef claim(x):\n    {step}\n    return x <= x\n")
     with pytest.raises(ClaimError, match=r"its_claims.py:\d+: .*(outside the claim|variables|may not change)"):
         check(module.claim)
+
+
+def test_a_spoiled_integer_that_cannot_be_made_again_is_refused(load):
+    with pytest.raises(ClaimError, match="something else on floats"):
+        check(load("C = 1\nC += int(0.3 / 0.1)" + BELOW_ONE.format("C")).claim)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("return x > 0 or x < 0", "return x > 0 and x < 0"),
+        (
+            "for k in (1, 2):\n        y = x\n        x -= 1\n    return x < 0",
+            "for k in (1, 2):\n        y = x\n    x -= 1\n    return x < 0",
+        ),
+        ("return x is not None", "return x is None"),
+        ("return 0.1 * x <= 0.1", "return 0.10000000000000000001 * x <= 0.1"),
+    ],
+)
+def test_a_helper_that_is_edited_and_reloaded_is_read_anew(load, tmp_path, monkeypatch, before, after):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    helper = tmp_path / "its_constants.py"
+    helper.write_text(f"def holds(x):\n    {before}\n")
+    module = load("import its_constants as k\n@forall(x=reals())\ndef claim(x):\n    return k.holds(x)\n")
+    assert module.claim(x=1).outcome == "holds"
+    helper.write_text(f"def holds(x):\n    {after}\n")
+    importlib.reload(module.k)
+    assert module.claim(x=1).outcome == "violated"
+
+
+def test_python_without_columns_is_told_the_remedy(project, monkeypatch):
+    monkeypatch.setenv("PYTHONNODEBUGRANGES", "1")
+    project.write("its.py", BELOW_ONE.format(0) + "check(claim)")
+    assert "Unset PYTHONNODEBUGRANGES" in project.python("-B", "its.py").out
 
 
 def test_a_domain_keeps_the_values_that_names_had_at_forall(load):

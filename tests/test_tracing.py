@@ -7,6 +7,7 @@ import heapq
 import inspect
 import itertools
 import math
+import numbers
 import operator
 import re
 from collections import defaultdict, deque, namedtuple
@@ -16,10 +17,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special, stats
 
-from lemmacheck import ClaimError, assume, check, forall, integers, reals, root
+from lemmacheck import ClaimError, assume, ball, check, expect, forall, integers, reals, root
 from lemmacheck.evaluate.exact import settled, to_floats
+from lemmacheck.primitives import PRIMITIVES
 from lemmacheck.trace.reader import Reader
 
 POINTS = [([1, -2, 3], 1, 0), ([2, 2, -1], -3, 2), ([6, 1, 1], 2, 1), ([-1, 0, 5], 5, 1)]
@@ -314,8 +316,8 @@ def a_nonlocal_under_a_condition(x, s, i):
 @refused("under a condition")
 def an_iterator_is_used_up_under_a_condition(x, s, i):
     rest = iter([1, 2, 3])
-    first = sum(rest) if s > 0 else 0  # here
-    return first + sum(rest)
+    first = sum(rest) if s > 0 else 0
+    return first + sum(rest)  # here
 
 
 @refused("assume\\(~a")
@@ -324,7 +326,7 @@ def a_hypothesis_under_a_condition(x, s, i):
     return s
 
 
-@refused("under a condition")
+@refused("any number of times")
 def a_function_of_a_root_that_counts_its_calls(x, s, i):
     calls = []
     return root(lambda t: calls.append(t) or t - s, -9, 9)  # here
@@ -586,6 +588,328 @@ def seeded_randomness(x, s, i):
     return np.random.default_rng(0).random()  # here
 
 
+# Single numbers
+
+
+@read
+def truths_of_pythons_own_count(x, s, i):
+    own = float(s)
+    return [(own > 0) + (i > 0), (math.exp(x[0]) > 1) + (not s), sum(x > 0), 1 * (x[0] > 0) + (x[1] > 0)]
+
+
+@refused("1 \\* a")
+def adding_entries_of_a_mask(x, s, i):
+    return (x[0] > 0) + (i > 0)  # here
+
+
+@refused("1 \\* a")
+def adding_entries_of_a_constant_mask(x, s, i):
+    first, second = np.arange(2) < 5
+    return first + second  # here
+
+
+@read
+def an_array_of_shape_nothing_is_overwritten(x, s, i):
+    total, picked, number = np.zeros(()), np.where(s > 0, s, 1), x[0]
+    aliases, kept = [total, np.asarray(picked), number], total.copy()
+    total += s
+    picked *= 2
+    number += 1
+    return [*aliases, kept]
+
+
+@refused("copy")
+def a_write_through_a_view_of_shape_nothing(x, s, i):
+    first = x[..., 0]
+    first += 1  # here
+    return x
+
+
+@read
+def questions_of_type(x, s, i):
+    return [
+        *(isinstance(value, int | float) for value in (0.5, s, x[0], i, x, max(0, s))),
+        *(np.isscalar(value) for value in (s, np.asarray(s), "a", [s])),
+        isinstance(np.arange(3)[1], numbers.Integral),
+        hasattr(x, "__len__"),
+        hasattr(x[0], "__len__"),
+        (i + 3).bit_length(),
+    ]
+
+
+@refused("could be either")
+def the_type_of_an_entry(x, s, i):
+    return isinstance(np.arange(3)[1], int)  # here
+
+
+@refused("could be either")
+def a_type_that_varies(x, s, i):
+    return isinstance(max(0, s), float)  # here
+
+
+@refused("max\\(0.0, x\\)")
+def vectorize_may_begin_with_an_integer(x, s, i):
+    return np.vectorize(lambda t: t if t > 0 else 0)(x)  # here
+
+
+@read
+def guards_of_what_has_a_value(x, s, i):
+    return np.r_[np.isfinite(1 / (1 + np.exp(x))), np.fmax(np.sqrt(x**2 + 1) / 3, s), math.isnan(np.log(i + 1))]
+
+
+@refused("np.where\\(p > 0")
+def a_guard_of_what_may_have_no_value(x, s, i):
+    return np.where(np.isnan(np.log(x)), 0, x)  # here
+
+
+@refused("np.maximum")
+def fmax_of_what_may_have_no_value(x, s, i):
+    return np.fmax.reduce(np.sqrt(x))  # here
+
+
+# Text
+
+
+@read
+def text_from_integers(x, s, i):
+    texts = [format(i + 5, "b"), "{:03d}".format(i), "%d%s" % (i, i), str([i, "a"]), "-".join(map(str, range(i)))]  # noqa: UP031, UP032
+    return [len(text) + text.count("1") for text in [*texts, f"{i!r:>{i + 2}}", str.format("{k}", k=i)]]
+
+
+@read
+def text_from_real_numbers_may_be_printed(x, s, i):
+    line = f"{s:.2f} " + str(x)
+    line += ", ".join(f"{t}" for t in x) + "%g" % s  # noqa: UP031
+    print(line, x[x > 0], end="")
+    return s
+
+
+@refused("only be printed")
+def text_from_a_decimal_as_a_key(x, s, i):
+    return {"0.5": 1}.get(str(0.5), 0)  # here
+
+
+@refused("only be printed")
+def text_from_variables_is_compared(x, s, i):
+    return f"{x[0]}" == f"{x[1]}"  # here
+
+
+@refused("only be printed")
+def text_from_an_object(x, s, i):
+    return len("%s" % (Pair(s, 1),))  # here  # noqa: UP031
+
+
+# Generators that stop early
+
+
+@read
+def a_generator_may_change_what_is_its_own(x, s, i):
+    def sums():
+        w, seen = x.copy(), sorted([1, 2])
+        for _ in range(3):
+            tail = w[1:]
+            tail *= s
+            seen.append(1)
+            yield w.sum() + len(seen)
+
+    return [any(t > 4 for t in sums()), all((d := t - s) > 0 and d < 1 for t in x)]
+
+
+@refused("Give them a list")
+def any_with_an_effect(x, s, i):
+    seen = []
+    any(seen.append(t) or t > 0 for t in x)  # here
+    return len(seen)
+
+
+@refused("Give them a list")
+def any_that_keeps_its_witness(x, s, i):
+    any((witness := t) > 0 for t in x)  # here
+    return witness
+
+
+@refused("Give them a list")
+def an_iterator_is_used_after_all(x, s, i):
+    rest = iter(x)
+    all(t > 0 for t in rest)
+    return next(rest, 0)  # here
+
+
+# Objects from inside and outside
+
+
+@dataclass(frozen=True, order=True)
+class Score:
+    wins: int
+    share: float = 0.1
+
+
+class Vector(NamedTuple):
+    a: float
+    b: float
+
+    def __mul__(self, t):
+        return self.a * t + self.b
+
+
+class Base:
+    __step = 0.5
+    kinds = []  # noqa: RUF012
+
+    def __init_subclass__(cls):
+        Base.kinds.append(cls)
+
+    def __init__(self):
+        self.__rate = 1
+
+    @property
+    def rate(self):
+        return self.__rate * self.__step / 3
+
+
+class Child(Base):
+    def __init__(self):
+        super().__init__()
+        self.__rate = 2
+
+    @property
+    def rate(self):
+        return super().rate + self.__rate
+
+
+START, CORNER = Score(0, 0.3), Pair(0, 1)
+
+
+@read
+def dataclasses_and_named_tuples(x, s, i):
+    mine = Score(i, 0.3)
+    equal = [mine == START, START != mine, mine in {START}, mine > START, replace(START, wins=i) == mine]
+    return [*equal, isinstance(START, mine.__class__), Pair(s, 1) == CORNER, Vector(1, 2) * s, Score(1).share]
+
+
+@read
+def private_names(x, s, i):
+    return [Child().rate * s, len(Base.kinds)]
+
+
+@refused("np.where")
+def a_default_dict_grows_under_a_condition(x, s, i):
+    counts = defaultdict(int)
+    first = counts[0] if s > 0 else 0  # here
+    return first + len(counts)
+
+
+@refused("np.where")
+def an_error_that_is_swallowed(x, s, i):
+    class Quiet:
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *_):
+            return True
+
+    with Quiet():
+        if s > 0:  # here
+            return 1
+    return 0
+
+
+@refused("Compare the values")
+def identity_of_a_chosen_array(x, s, i):
+    return (x if s > 0 else x + 1) is x  # here
+
+
+@functools.lru_cache
+def uniform(t):
+    return np.ones(2) / 2
+
+
+@read
+def a_cache_remembers(x, s, i):
+    w = x.copy()
+
+    @functools.cache
+    def entry(key, *, shift):
+        return w[key[0]] + shift
+
+    @functools.cache
+    def value(t, left):
+        return t * s if not left else max(value(t + 1, left - 1), value(t / 2, left - 1))
+
+    before = entry((0,), shift=1)
+    w += 1
+    return [before, entry((0,), shift=1), uniform(s) is uniform(s), value(s, 2)]
+
+
+@refused("Take the cache off")
+def a_cache_that_hits_at_some_points(x, s, i):
+    w = x.copy()
+    shifted = functools.cache(lambda t: w[0] + t)
+    shifted(x[0])
+    w += 1
+    return shifted(x[1])  # here
+
+
+@refused("from a cache")
+def a_cached_array_is_changed(x, s, i):
+    w = uniform(s)
+    w *= 2  # here
+    return w
+
+
+# Draws
+
+
+@read
+def draws_under_a_condition(x, s, i):
+    gains = np.maximum(x - s, 0)
+
+    def run(rng):
+        arm = rng.choice(3, p=gains / gains.sum()) if gains.sum() > 0 else rng.integers(3)
+        return x[arm] + any(t <= 0 or rng.choice(2, p=[1 / (1 + t), t / (1 + t)]) for t in x)
+
+    return expect(run)
+
+
+@refused("afresh")
+def a_run_that_keeps_state_on_a_later_path(x, s, i):
+    pulls = [0]
+
+    def run(rng):
+        pulls[0] += rng.choice(2)
+        return pulls[0]
+
+    return expect(run)  # here
+
+
+@refused("any number of times")
+def a_draw_in_the_function_of_a_root(x, s, i):
+    return expect(lambda rng: root(lambda t: t - rng.choice(2), -9, 9))  # here
+
+
+# Libraries
+
+
+@refused('order="C"')
+def the_order_of_memory(x, s, i):
+    return np.ravel(np.outer(x, x).T, order="K")  # here
+
+
+@refused("loop")
+def a_fold_of_powers(x, s, i):
+    return np.power.reduce(x)  # here
+
+
+@refused("scipy.special.gammaincc is not")
+def a_special_function_is_named(x, s, i):
+    return special.gammaincc(1, s)  # here
+
+
+@refused("scipy.stats.binom.sf is not")
+def a_method_of_a_law_is_named(x, s, i):
+    return stats.binom.sf(1, 3, s)  # here
+
+
 @pytest.mark.parametrize("program", READ)
 def test_it_is_read_as_python_runs_it(program):
     reader = Reader(claim_of(program))
@@ -628,6 +952,37 @@ def test_a_selection_may_be_the_conclusion_or_a_hypothesis():
 
     outcomes = [claim(x=x).outcome for x in ([-2, 1], [-2, 2], [-0.5, 1], [0, 0])]
     assert outcomes == ["holds", "violated", "inadmissible", "holds"]
+
+
+def test_a_generator_that_ends_the_claim_may_have_effects():
+    @forall(x=reals(shape=(2,)))
+    def claim(x):
+        learner = Learner(2)
+        return all(learner.step(x) <= 0.5 for _ in range(3))
+
+    assert [claim(x=x).outcome for x in ([1, 1], [1, -1])] == ["holds", "violated"]
+
+
+def test_no_rows_of_a_ball():
+    @forall(n=integers(ge=0, le=3), X=lambda n: ball(2, shape=(n,)))
+    def claim(n, X):
+        return np.sum(X**2) == n
+
+    assert claim(n=0, X=[]).outcome == "holds"
+
+
+def test_an_unknown_option_of_a_domain_is_named():
+    with pytest.raises(
+        ClaimError, match=r": reals\(...\): got an unexpected keyword argument 'min'. It takes ge=,.*=.$"
+    ):
+        check(forall(x=reals(min=0))(lambda x: x >= 0))
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_claim(monkeypatch):
+    monkeypatch.delitem(PRIMITIVES, "exp")
+    with pytest.raises(ClaimError, match="The fault is lemmacheck's") as caught:
+        Reader(forall(x=reals())(lambda x: np.exp(x) > 0)).read({})
+    assert isinstance(caught.value.__cause__, KeyError)
 
 
 def test_the_least_of_no_entries_has_no_value():

@@ -1,6 +1,7 @@
 """Every entry of the vocabulary, and random programs made of them, against real NumPy and SciPy."""
 
 import builtins
+import dataclasses
 import fractions
 import itertools
 import linecache
@@ -118,11 +119,25 @@ EXPRESSIONS = [
     list(itertools.combinations_with_replacement(u, 2)); next(itertools.count(2)); next(itertools.cycle(u))
     list(itertools.repeat(s, 2)); list(itertools.starmap(math.hypot, zip(u, v)))
     list(itertools.takewhile(math.floor, [1.5, 0.5])); list(itertools.dropwhile(math.floor, [1.5, 0.5]))
-    list(itertools.filterfalse(math.floor, [1.5, 0.5]))""",
+    list(itertools.filterfalse(math.floor, [1.5, 0.5])); len(str(12) + repr("a") + ascii([1]) + format(5, "b"))
+    getattr(B, "T"); getattr(u, "absent", 2); operator.attrgetter("T.T")(B); operator.methodcaller("sum", 0)(B)
+    dataclasses.replace(Box(s), size=t).size; np.arange(0, 5, 1.5, dtype=int); np.arange(-2.5, 2, 0.75, dtype=int)
+    np.arange(5, 1); np.arange(5, 1, -2); np.diff(u, 0, prepend=1); np.sum(u > 0, dtype=bool); np.abs(u > 0); np.rint(n)
+    np.cumsum(u > 0, dtype=bool); np.take(u, v > 0); np.hypot.reduce(B[:1]); np.logical_xor.accumulate(B)
+    np.divide.reduce(n[:1]); np.fmax.reduce(B); np.gcd.reduce([-4]); math.fmod(i, 2); np.ravel(B, order="F")
+    stats.entropy(u * u + 1, [1]); stats.entropy(A * A + 1, v * v + 1); special.comb(n, i, repetition=True) * (n > 0)
+    special.beta(n + 0.5, -n - 0.5); special.beta(-2 - n, 1 + i // 2); special.betaln(-2 - n, 2)""",
 )
+
+
+@dataclasses.dataclass
+class Box:
+    size: float
+
+
 NAMESPACE = vars(builtins) | {"np": np, "math": math, "operator": operator, "itertools": itertools}
 NAMESPACE |= {"fractions": fractions, "special": scipy.special, "stats": scipy.stats, "linalg": scipy.linalg}
-NAMESPACE["__name__"] = __name__
+NAMESPACE |= {"__name__": __name__, "dataclasses": dataclasses, "Box": Box}
 SHAPES = {"s": (), "t": (), "u": (3,), "v": (3,), "A": (3, 3), "B": (2, 3), "i": (), "n": (3,)}
 
 
@@ -179,6 +194,36 @@ def test_values_shapes_kinds_and_ties_are_numpys(name):
             np.testing.assert_allclose(found, expected.astype(float), rtol=1e-9, atol=1e-12, err_msg=expression)
 
 
+ALIASES = """np.float64(u); np.int64(n); np.diff(u, 0); np.logaddexp.reduce(u[None]); np.subtract.reduce(u[None])
+    np.copy(s); np.array(s).T; np.array(s).copy(); u[0].copy(); np.where(s > 0, s, t); np.inner(u, v); u[..., 0]
+    max(u[:1], v[:1]); u[:1].squeeze(); np.einsum("ii->i", A); np.sum(u, axis=()); np.clip(u, None, None)"""
+
+
+@pytest.mark.filterwarnings("ignore:.*numpy.fix")
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("alias = r", "r *= 0", "return np.r_[np.ravel(alias), u, v, A.ravel(), B.ravel(), n]"),
+        ("u[:] = v[:] = A[:] = B[:] = n[:] = 1", "return r + 0"),
+    ],
+    ids=["the result is written to", "the arguments are written to"],
+)
+def test_a_result_shares_memory_just_as_in_numpy_or_is_refused(steps):
+    point, followed = draw(random.Random(0), ties=False), 0
+    for expression in EXPRESSIONS + re.split(r"\s*[;\n]\s*", ALIASES):
+        function = program(f"r = {expression}", *steps)
+        try:
+            if not isinstance(program(f"return {expression}")(**floats(point)), np.ndarray | np.generic):
+                continue
+            expected = np.asarray(function(**floats(point)), float)
+            nodes, out, _ = trace(function)
+        except (lemmacheck.ClaimError, TypeError, ValueError):  # NumPy too refuses some of these writes
+            continue
+        found, followed = to_floats(settled(nodes, [out], point)[0]), followed + 1
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12, err_msg=expression)
+    assert followed > 500
+
+
 def test_every_entry_of_the_vocabulary_is_exercised():
     """lemmacheck's own words have no namesake in NumPy, and general eigenvalues are only there to be refused."""
     text = " ".join(EXPRESSIONS)
@@ -195,10 +240,16 @@ def test_every_entry_of_the_vocabulary_is_exercised():
     assert untested == []
 
 
+CATCHES = re.compile(r"\w+\.(isnan|isinf|isfinite|fmax|fmin)\(")
+"""These are refused where an earlier result may have no value."""
+
+
 def random_program(rng):
     """Three calls, each fed the earlier results, kept moderate by tanh and off the ties by a generic shift."""
     lines = []
-    for expression in rng.choices([e for e in EXPRESSIONS if re.search(r"\b[suAB]\b", e)], k=3):
+    for expression in rng.choices(
+        [e for e in EXPRESSIONS if re.search(r"\b[suAB]\b", e) and not CATCHES.match(e)], k=3
+    ):
         lines += [
             f"r = np.tanh(np.ravel(np.asarray({expression}, dtype=float)))",
             "r = np.concatenate([r, v * 0.37])",

@@ -39,11 +39,11 @@ class Path:
         raise ClaimError(f"expect cannot enumerate rng.{name}. Draw with rng.choice(n, p=...) or rng.integers.")
 
 
-def paths(run: Callable[[Path], Any]) -> Iterator[tuple[Path, Any]]:
+def paths(run: Callable[[Any], Any], kind: type[Path] = Path) -> Iterator[tuple[Path, Any]]:
     """Each path of `run`, depth first, with the value that it returns there."""
     script: list[int] = []
     while True:
-        path = Path(script)
+        path = kind(script)
         yield path, run(path)
         turns = [depth for depth, (count, _, taken) in enumerate(path.draws) if taken + 1 < count]
         if not turns:

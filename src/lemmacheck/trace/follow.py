@@ -1,24 +1,29 @@
 """What it means for a claim to call something."""
 
-import abc
 import ast
+import copy
 import functools
+import inspect
+import math
 import sys
-from collections import deque
 from collections.abc import Callable, Sized
-from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any, NoReturn
 
 import numpy as np
 
 from lemmacheck.claim import Claim
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace import vocabulary
-from lemmacheck.trace.outside import MISSING, as_found, imported, read_only, remade, rounded
+from lemmacheck.trace.caches import Cache
+from lemmacheck.trace.classes import exact_class
+from lemmacheck.trace.contents import compared, held
+from lemmacheck.trace.outside import default_value
 from lemmacheck.trace.recompile import is_exact, recompiled
-from lemmacheck.trace.registry import SITED, Site, meaning_of
-from lemmacheck.trace.tracer import STDLIB, current, is_users
-from lemmacheck.trace.value import dispatched, plain
+from lemmacheck.trace.registry import SITED, TAKE_ANY, Site, meaning_of
+from lemmacheck.trace.scalars import as_python, from_numpy
+from lemmacheck.trace.tracer import current, is_stdlib, is_users
+from lemmacheck.trace.value import dispatched
 
 _HARMLESS = frozenset(
     (
@@ -28,41 +33,56 @@ _HARMLESS = frozenset(
 )
 """Parts of the standard library that move values about and compute nothing in floats."""
 _FOREIGN = frozenset(["numpy", "scipy", "mpmath", "flint", "sympy", "hypothesis", "pandas", "torch", "jax"])
-_IMPURE = frozenset(("eval exec open input id hash type complex globals vars locals compile __import__").split())
+_UNREAD = frozenset(
+    """eval exec open input id hash type complex globals vars locals compile __import__ dir is_ is_not cache_info
+    cache_clear singledispatch __getattribute__ __format__ __str__ __repr__ __mod__""".split()
+)
+"""Functions of those parts that would show how values are held while a claim is read."""
 _MUTATORS = frozenset(
     """append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate add discard
-    update difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault next
-    send setattr delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__
-    __delitem__ __setattr__ __next__ __iadd__ __imul__ iadd isub imul iconcat""".split()
+    update difference_update intersection_update symmetric_difference_update subtract move_to_end setdefault
+    setattr delattr delitem heapify heappush heappop heappushpop heapreplace insort insort_left __setitem__
+    __delitem__ __setattr__ __iadd__ __imul__ __isub__ __ior__ __iand__ __ixor__ iadd isub imul ior
+    iand ixor iconcat""".split()
 )
 _COMPARING = frozenset(
-    """index count remove get pop setdefault add discard set frozenset fromkeys Counter groupby heapify heappush
-    heappushpop heapreplace nsmallest nlargest merge bisect_left bisect_right insort_left insort_right""".split()
+    """index count remove set frozenset fromkeys Counter groupby heapify nsmallest nlargest merge contains countOf
+    indexOf""".split()
 )
-"""The functions and methods that hash or compare their arguments."""
+"""The functions and methods that hash or compare all that they are given."""
+_LOOKING_UP = frozenset(
+    """get pop setdefault add discard heappush heappushpop heapreplace bisect_left bisect_right insort_left
+    insort_right""".split()
+)
+"""Those that do so with one item, in a container whose other items have been seen."""
+_CALLBACKS = {"map": 0, "filter": 0, "reduce": 0, "partial": 0, "defaultdict": 0, "cmp_to_key": 0}
+_CALLBACKS |= {"groupby": 1, "nsmallest": 2, "nlargest": 2}
+"""The position of the argument that a function calls."""
 
 
 def follow(function: Any, site: Any = (0, ())) -> Any:
     """The version of a callable that rounds nothing."""
     if meaning := meaning_of(function):
-        if meaning in SITED:
-            return lambda *args, **options: plain(meaning(Site(*site), *args, **options))
-        return _plainly(meaning)
+        return _from_vocabulary(function, meaning, site)
     if isinstance(function, FunctionType) and is_exact(function.__code__):
-        return function
+        return _watching(function)
     if isinstance(function, functools.partial):
         return functools.partial(follow(function.func), *function.args, **function.keywords)
     if isinstance(function, MethodType):
+        if _package(type(function.__self__).__module__) in _FOREIGN:
+            _refuse_library(function, type(function.__self__).__module__)
         return functools.partial(follow(function.__func__), function.__self__)
     if isinstance(function, BuiltinFunctionType) and isinstance(function.__self__, np.ufunc):
         step = follow(function.__self__)
         if function.__name__ == "at":
             return functools.partial(vocabulary.indexing.scatter, step)
-        return _plainly(vocabulary.ufunc_method(step, function.__self__, function.__name__))
-    if isinstance(function, BuiltinFunctionType) and type(function.__self__) in (list, dict, set):
+        return functools.partial(from_numpy, "", vocabulary.ufunc_method(step, function.__self__, function.__name__))
+    if isinstance(function, BuiltinFunctionType) and type(function.__self__) in (list, dict, set, str, tuple):
         return _native(function, function.__name__)
     if isinstance(function, np.vectorize):
-        return _plainly(vocabulary.vectorized(function.pyfunc, function.otypes))
+        if function.excluded or function.signature:
+            raise ClaimError("np.vectorize is not read with excluded= or signature=. Write it as a loop.")
+        return vocabulary.vectorized(function.pyfunc, function.otypes)
     if isinstance(function, Claim):
         return follow(function.function)
     if not callable(function):
@@ -73,129 +93,137 @@ def follow(function: Any, site: Any = (0, ())) -> Any:
     return memo[id(function)][1]
 
 
-def _plainly(function: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.partial(dispatched, function)
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _from_vocabulary(function: Any, meaning: Callable[..., Any], site: Any) -> Callable[..., Any]:
+    if meaning in SITED:
+        return functools.partial(meaning, Site(*site))
+    if meaning in TAKE_ANY:
+        return meaning
+    package = _package(getattr(function, "__module__", None) or "numpy")
+    if package in ("numpy", "scipy"):
+        return functools.partial(from_numpy, "array" if function is np.copy else function.__name__, meaning)
+    if package == "math" and function is not math.prod:
+        return lambda *args, **options: as_python(dispatched(meaning, *args, **options))
+    return functools.partial(dispatched, meaning)
+
+
+def _watching(function: FunctionType) -> Callable[..., Any]:
+    if function.__code__.co_flags & inspect.CO_GENERATOR:
+        return lambda *args, **options: current().watched(function(*args, **options))
+    return function
 
 
 def _exact_version(function: Any) -> Any:
     if hasattr(function, "cache_info"):  # its cache outlives this run, and holds floats
-        return vocabulary.cached(follow(function.__wrapped__))
+        return Cache(function)
     name = getattr(function, "__name__", type(function).__name__)
-    owner = getattr(function, "__self__", None) or getattr(function, "__objclass__", None) or function
+    owner = getattr(function, "__self__", None)
+    owner = getattr(function, "__objclass__", function) if owner is None else owner
     module = getattr(function, "__module__", None) or getattr(owner, "__module__", None) or type(owner).__module__
-    package = module.partition(".")[0]
+    package = _package(module)
     if package == "lemmacheck" and not (isinstance(function, FunctionType) and is_users(function.__code__.co_filename)):
         return function
-    if package in _FOREIGN or _is_stdlib(module):
-        if "random" in module or package in ("time", "datetime", "secrets", "uuid"):
-            raise ClaimError(
-                f"{name} gives a new value on every run, and a claim must be a function of its variables. "
-                "Make that value a variable of @forall, or average over it with expect."
-            )
-        if package not in _HARMLESS or (name in _IMPURE and package == "builtins"):
-            raise ClaimError(
-                f"{module}.{name} is not one of the functions that lemmacheck reads exactly. "
-                "Write this step with those that docs/vocabulary.md lists."
-            )
+    if package in _FOREIGN or is_stdlib(module):
+        if package not in _HARMLESS or name in _UNREAD:
+            _refuse_library(function, module)
         return _native(function, name)
     if isinstance(function, FunctionType):
-        return exact_function(function)
+        return _watching(exact_function(function))
     if isinstance(function, type):
-        return _exact_class(function)
+        return exact_class(function)
     if isinstance(call := type(function).__call__, FunctionType):
         return functools.partial(follow(call), function)
+    if isinstance(owner, list | dict | set | tuple) or name == "__new__":  # inherited by a user's class
+        return _native(function, name)
     raise ClaimError(f"{name} is compiled code, which lemmacheck cannot read. Write this step in NumPy.")
 
 
-def _is_stdlib(module: str) -> bool:
-    """By where it lives, since a user's own `statistics.py` is not."""
-    file = getattr(sys.modules.get(module), "__file__", None) or STDLIB
-    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith((STDLIB, sys.base_prefix))
+def _public_name(function: Any, module: str) -> str:
+    """What a user calls a library function. Its own `__module__` may be private, or missing."""
+    name = getattr(function, "__name__", type(function).__name__)
+    public = module.partition("._")[0].lstrip("_").removesuffix(".mtrand")
+    if isinstance(function, np.ufunc) and getattr(sys.modules.get("scipy.special"), name, None) is function:
+        return f"scipy.special.{name}"
+    if isinstance(function, MethodType) and public == "scipy.stats":
+        law = getattr(function.__self__, "dist", function.__self__)
+        return (
+            f"{public}.{getattr(law, 'name', type(law).__name__)}{'' if law is function.__self__ else '(...)'}.{name}"
+        )
+    return f"{public}.{getattr(function, 'name', name)}"
+
+
+def _refuse_library(function: Any, module: str) -> NoReturn:
+    name = _public_name(function, module)
+    if "random" in module or name.endswith(".rvs") or _package(module) in ("time", "datetime", "secrets", "uuid"):
+        raise ClaimError(
+            f"{name} gives a new value on every run, and a claim must be a function of its variables. "
+            "Make that value a variable of @forall, or average over it with expect."
+        )
+    raise ClaimError(
+        f"{name} is not one of the functions that lemmacheck reads exactly. "
+        "Write this step with those that docs/vocabulary.md lists."
+    )
 
 
 def _native(function: Any, name: str) -> Callable[..., Any]:
     """A harmless library function. Those that it calls back, as `map` and `reduce` do, are made exact."""
-    takes_function = name in ("map", "filter", "reduce", "partial", "defaultdict")
+    owner = getattr(function, "__self__", None)
+    bound = () if owner is None or isinstance(owner, ModuleType | type) else (owner,)
+    if name in ("format", "format_map", "join") and (type(owner) is str or function is getattr(str, name)):
+        return vocabulary.text.method(name, *bound)
 
     def call(*args: Any, **options: Any) -> Any:
-        owner = getattr(function, "__self__", None)
+        tracer, everything = current(), (*bound, *args)
         if name in _MUTATORS:
-            target = args[0] if owner is None or isinstance(owner, ModuleType) else owner
-            current().changing(target, f"A call of {name}")
-            if name == "extend" and isinstance(target, Sized) and isinstance(args[-1], Sized):
-                current().reserve(len(target) + len(args[-1]))
-        if name in _COMPARING:
-            current().rounding.key(args)
-        if name not in _MUTATORS:
-            current().spend(sum(len(arg) for arg in args if type(arg) in (list, tuple, range, set, dict)) / 200)
-        if name == "sort" and type(owner) is list:
-            owner[:] = vocabulary.python.ordered(owner, *args, **options)
+            tracer.effects.changing(everything[0], f"A call of {name}")
+            if name == "extend" and isinstance(everything[0], Sized) and isinstance(args[-1], Sized):
+                tracer.reserve(len(everything[0]) + len(args[-1]))
+        else:
+            tracer.spend(sum(len(arg) for arg in args if type(arg) in (list, tuple, range, set, dict)) / 200)
+        if name in _COMPARING or name in _LOOKING_UP:
+            compared(*(everything if name in _COMPARING else everything[1:2]))
+        if name == "sort" and type(everything[0]) is list:
+            everything[0][:] = vocabulary.python.ordered(*everything, **options)
             return None
-        if takes_function and args and args[0] is not None:
-            args = (follow(args[0]), *args[1:])
-        if options.get("key") is not None:
+        position = 0 if name == "iter" and len(args) == 2 else _CALLBACKS.get(name, len(args))
+        if position < len(args) and args[position] is not None:
+            args = (*args[:position], follow(args[position]), *args[position + 1 :])
+        if options.get("key") is not None and name not in ("dict", "update", "SimpleNamespace", "partial"):
             options["key"] = follow(options["key"])
-        result = function(*args, **options)
-        return current().note_made(result) if function in (list, dict, set, deque) or name == "copy" else result
+        return _noted(function, name, function(*args, **options))
 
     return call
+
+
+def _noted(function: Any, name: str, result: Any) -> Any:
+    """The result of a harmless library function, with what is new in it noted."""
+    tracer = current()
+    if name == "tee":
+        return tuple(map(tracer.watched, result))
+    if function is copy.deepcopy:
+        for part in held(result):
+            tracer.effects.made(part)
+    elif isinstance(function, type) or name in ("copy", "fromkeys", "nsmallest", "nlargest", "__new__"):
+        tracer.effects.made(result)
+    return vocabulary.objects.found(result) if name == "get" else tracer.watched(result)
 
 
 def exact_function(function: FunctionType, *, is_claim: bool = False) -> FunctionType:
     exact, source, node = recompiled(function, is_claim=is_claim)
     current().sources.add(source)
 
-    def default(value: Any, expression: Any) -> Any:
-        if not rounded(value):
-            return value if isinstance(value, int | str | None) else as_found(value, "A default")
+    def default(value: Any, expression: ast.expr | None) -> Any:
         # In a nested function, a name in a default may have meant a local that is gone.
-        nested = "." in function.__qualname__ and any(isinstance(part, ast.Name) for part in ast.walk(expression))
-        found = MISSING if nested else remade(value, expression, source, function.__globals__)
-        return as_found(value, f"The default {source.text(expression)}") if found is MISSING else read_only(found)
+        named = expression and any(isinstance(part, ast.Name) for part in ast.walk(expression))
+        is_known = not (named and "." in function.__qualname__)
+        return default_value(value, expression if is_known else None, source, function.__globals__)
 
-    exact.__defaults__ = tuple(map(default, function.__defaults__ or (), node.args.defaults))
+    values = function.__defaults__ or ()
+    written = node.args.defaults if len(node.args.defaults) == len(values) else [None] * len(values)
+    exact.__defaults__ = tuple(map(default, values, written))
     keywords = {arg.arg: expression for arg, expression in zip(node.args.kwonlyargs, node.args.kw_defaults)}
     exact.__kwdefaults__ = {name: default(v, keywords[name]) for name, v in (function.__kwdefaults__ or {}).items()}
     return exact
-
-
-def _exact_class(cls: Any) -> Any:
-    """A subclass whose methods are exact, so that those which Python calls by itself, as `__init__`, are too."""
-    if type(cls) not in (type, abc.ABCMeta) or issubclass(cls, BaseException):
-        return cls
-    members: dict[str, Any] = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
-    for name in dir(cls):
-        owner = next(base for base in cls.__mro__ if name in vars(base))
-        member = vars(owner)[name]
-        if isinstance(member, FunctionType) and not _is_stdlib(owner.__module__):
-            if is_users(member.__code__.co_filename):
-                members[name] = _deferred(member)
-            elif name == "__init__":  # a dataclass's, which holds the defaults of the fields
-                members[name] = _with_exact_fields(member, cls)
-        elif isinstance(member, property) and member.fget:
-            members[name] = property(_deferred(member.fget), member.fset and _deferred(member.fset))
-        elif isinstance(member, functools.cached_property):
-            members[name] = functools.cached_property(_deferred(member.func))
-    if cls.__new__ is object.__new__:
-        members["__new__"] = lambda kind, *_, **__: current().note_made(object.__new__(kind))
-    return type(cls)(cls.__name__, (cls,), members)
-
-
-def _deferred(method: Any) -> Callable[..., Any]:
-    """Recompiled only if it is called: a class may well have a method that plots."""
-    return lambda *args, **options: follow(method)(*args, **options)
-
-
-def _with_exact_fields(init: FunctionType, cls: type) -> FunctionType:
-    def exact(name: str, value: Any) -> Any:
-        return imported(value, name, next(b for b in cls.__mro__ if name in vars(b))) if rounded(value) else value
-
-    factories = [field.default_factory for field in getattr(cls, "__dataclass_fields__", {}).values()]
-    held = [cell.cell_contents for cell in init.__closure__ or ()]
-    held = [_deferred(x) if callable(x) and any(x is factory for factory in factories) else x for x in held]
-    copy = FunctionType(init.__code__, init.__globals__, closure=tuple(map(CellType, held)))
-    defaults = init.__defaults__ or ()
-    names = init.__code__.co_varnames[init.__code__.co_argcount - len(defaults) :]
-    copy.__defaults__ = tuple(map(exact, names, defaults))
-    copy.__kwdefaults__ = {name: exact(name, value) for name, value in (init.__kwdefaults__ or {}).items()}
-    return copy

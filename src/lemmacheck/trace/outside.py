@@ -1,86 +1,108 @@
 """Values that a claim takes from outside itself.
 
 A float among them was rounded when it was made. It is made again, exactly, from its one assignment; if that cannot be
-seen, or no longer gives the same float, it is refused.
+seen, or no longer gives the same float, it is refused. An integer is made again if floats spoiled it, as they do
+`int(0.3 / 0.1)`, and is otherwise taken as it is.
 """
 
 import ast
 import math
+import operator
 import sys
-from collections import deque
 from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.trace.contents import compared, held, parts, rounded, same
 from lemmacheck.trace.recompile import evaluate
 from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
-from lemmacheck.trace.tracer import current
+from lemmacheck.trace.tracer import CURRENT, Inadmissible, Tracer, current
 from lemmacheck.trace.value import REAL, Traced, apply, infinite, lift, opaque
 
 _NAMED = {id(np.pi): "pi", id(math.pi): "pi", id(np.euler_gamma): "euler", id(np.e): "e", id(math.e): "e"}
 MISSING: Any = object()
-
-
-def _parts(value: Any) -> list[Any] | None:
-    """What a container or an object holds."""
-    if isinstance(value, Domain):
-        return [*value.args, *(option for name, option in value.options.items() if name != "adversary")]
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    if isinstance(value, list | tuple | set | frozenset | deque):
-        return list(value)
-    if isinstance(value, partial):
-        return [value.func, *value.args, *value.keywords.values()]
-    if isinstance(value, type | ModuleType | FunctionType | Traced | np.ndarray | Fraction) or _is_library(type(value)):
-        return None
-    slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
-    return slots or list(getattr(value, "__dict__", {}).values()) or None
-
-
-def _is_library(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in ("numpy", "scipy", "hypothesis", "lemmacheck")
-
-
-def rounded(value: Any, depth: int = 4) -> bool:
-    """Whether a value holds a float, or an array in which an integer may have wrapped around."""
-    if isinstance(value, float | np.number | np.ndarray):
-        return not infinite(value)
-    return depth > 0 and any(rounded(part, depth - 1) for part in _parts(value) or ())
-
-
-def _same(a: Any, b: Any, depth: int = 5) -> bool:
-    if a is b:
-        return True
-    if isinstance(a, float | int | str | Fraction | np.generic | np.ndarray):
-        return np.array_equal(np.asarray(a), b)
-    first, second = _parts(a) or [], _parts(b) or []
-    alike = type(a) is type(b) and len(first) == len(second)
-    return alike and (not depth or all(_same(x, y, depth - 1) for x, y in zip(first, second)))
+_UNREADABLE = (ClaimError, NameError, LookupError, AttributeError, TypeError, ValueError, ArithmeticError)
+_MUTATORS = frozenset("append extend insert pop remove clear sort update setdefault fill put __setitem__".split())
+_PATIENCE = 100_000
+"""The steps that may be spent on finding out whether floats spoiled an integer."""
 
 
 def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]) -> Any:
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
+    tracer = current()
+    if not rounded(value) and not _spoiled(node, source, namespace):
+        return MISSING
     try:
-        with current().branch(depth=0):
+        with tracer.effects.within(()):
             exact = evaluate(node, source, namespace, {})
-        return exact if _still_gives(value, node, source, namespace, {}) else MISSING
+        if not _still_gives(value, node, source, namespace, {}):
+            return MISSING
     except TooLarge:
         raise
-    except (ClaimError, NameError, LookupError, AttributeError, TypeError, ValueError, ArithmeticError):
+    except _UNREADABLE:
         return MISSING
+    tracer.stand_ins.update((id(part), part) for part in held(exact) if parts(part) is not None)
+    return exact
+
+
+_verdicts: WeakKeyDictionary[ast.expr, tuple[list[Any], bool]] = WeakKeyDictionary()
+"""What `_spoiled` found of an expression, and the values of the names in it then."""
+
+
+def _spoiled(node: ast.expr, source: Source, namespace: dict[str, Any]) -> bool:
+    """Whether an expression gives other integers on real numbers than on floats, as far as that can be found."""
+
+    def watch(steps: int) -> None:
+        if steps > _PATIENCE:
+            raise TooLarge
+
+    named = [namespace.get(part.id) for part in ast.walk(node) if isinstance(part, ast.Name)]
+    if node not in _verdicts or not all(map(operator.is_, named, _verdicts[node][0])):
+        _verdicts[node] = named, False  # a definition that refers to itself ends here
+        token = CURRENT.set(Tracer(current().follow, watch, ()))
+        try:
+            with np.errstate(all="ignore"), suppress(*_UNREADABLE, RecursionError, Inadmissible):
+                exact = evaluate(node, source, namespace, {})
+                with redirect_stdout(None):
+                    on_floats = evaluate(node, source, namespace, {}, exactly=False)
+                _verdicts[node] = named, not rounded(on_floats) and not same(exact, on_floats)
+        finally:
+            CURRENT.reset(token)
+    return _verdicts[node][1]
+
+
+def default_value(value: Any, node: ast.expr | None, source: Source, namespace: dict[str, Any]) -> Any:
+    """What a claim sees of the default of a parameter, which was written as `node` if that is known."""
+    if isinstance(value, str | None) or (isinstance(value, int) and isinstance(node, ast.Constant)):
+        return value
+    _note_fractions(value)
+    exact = remade(value, node, source, namespace) if node and _holds_numbers(value) else MISSING
+    name = f"The default {source.text(node)}" if node else "A default"
+    return as_found(value, name) if exact is MISSING else read_only(exact)
+
+
+def _holds_numbers(value: Any) -> bool:
+    return any(isinstance(x, int | float | Fraction | range | np.generic | np.ndarray) for x in held(value))
+
+
+def _note_fractions(value: Any) -> None:
+    current().saw_fraction |= any(isinstance(x, Fraction | Decimal) for x in held(value))
 
 
 def _still_gives(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any], local: dict[str, Any]) -> bool:
     with np.errstate(all="ignore"):
-        return _same(value, evaluate(node, source, namespace, local, exactly=False))
+        return same(value, evaluate(node, source, namespace, local, exactly=False))
 
 
 def declared(keyword: ast.keyword, source: Source, claim: Claim) -> Any:
@@ -95,7 +117,7 @@ def declared(keyword: ast.keyword, source: Source, claim: Claim) -> Any:
     then = {
         name: value
         for name, value in site.earlier.items()
-        if (now := site.globals.get(name, MISSING)) is not value and (callable(value) or not _same(value, now))
+        if (now := site.globals.get(name, MISSING)) is not value and (callable(value) or not same(value, now))
     }
     exact = evaluate(node, source, site.globals, then | site.locals)
     if keyword.arg is None:
@@ -111,15 +133,33 @@ def declared(keyword: ast.keyword, source: Source, claim: Claim) -> Any:
 @lru_cache(maxsize=4096)
 def _changed(scope: ast.AST, name: str) -> bool:
     """Whether any code in a scope, or nested in it, rebinds `name` from within or writes into its value."""
+    methods = (node for node in own_nodes(scope) if isinstance(node, ast.Attribute) and node.attr in _MUTATORS)
+    if any(_root(method) == name for method in methods):
+        return True
     for node in ast.walk(scope):
         if isinstance(node, ast.Global | ast.Nonlocal) and name in node.names:
             return True
-        if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            while isinstance(node, ast.Subscript | ast.Attribute):
-                node = node.value
-            if isinstance(node, ast.Name) and node.id == name:
-                return True
+        if (
+            isinstance(node, ast.Subscript | ast.Attribute)
+            and not isinstance(node.ctx, ast.Load)
+            and _root(node) == name
+        ):
+            return True
     return False
+
+
+def _root(node: ast.expr) -> str | None:
+    """The `a` of `a.b[c]`."""
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+@lru_cache(maxsize=4096)
+def _assignments(scope: ast.AST, name: str) -> list[ast.expr]:
+    """The right sides of all assignments to `name` in a scope."""
+    statements = [node for node in own_nodes(scope) if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign)]
+    return [s.value for s in statements if s.value and any(bound_name(node) == name for node in own_nodes(s))]
 
 
 @lru_cache(maxsize=4096)
@@ -158,12 +198,13 @@ def _home(statement: ast.ImportFrom, namespace: dict[str, Any]) -> dict[str, Any
     return vars(sys.modules[path]) if path in sys.modules else {}
 
 
-def _worth_making(value: Any, node: ast.expr, namespace: dict[str, Any]) -> bool:
-    """An integer may have come from floats, as `int(0.3 / 0.1)` does. One that a helper computed is taken as it is."""
-    if not isinstance(value, int | Fraction):
-        return True
-    names = [namespace.get(part.id) for part in ast.walk(node) if isinstance(part, ast.Name)]
-    return bool(names or isinstance(node, ast.Compare)) and not any(isinstance(x, FunctionType) for x in names)
+def _refuse_if_spoiled(name: str, source: Source, namespace: dict[str, Any]) -> None:
+    for node in _assignments(source.tree, name):
+        if _spoiled(node, source, namespace):
+            raise ClaimError(
+                f"{name} comes from {source.text(node)}, which is something else on floats than on real numbers. "
+                f"Give {name} a single assignment of its own, or write the number."
+            )
 
 
 def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
@@ -177,10 +218,12 @@ def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
         if isinstance(origin, tuple):
             home = _home(origin[0], namespace)
             return _from_module(value, origin[1], home) if home.get(origin[1]) is value else MISSING
+        if origin is MISSING and not rounded(value):
+            _refuse_if_spoiled(name, source, namespace)
         if origin is MISSING or (origin is None and _changed(source.tree, name)):
             break
         if origin:
-            return remade(value, origin, source, namespace) if _worth_making(value, origin, namespace) else MISSING
+            return remade(value, origin, source, namespace)
     return MISSING
 
 
@@ -209,7 +252,7 @@ def _from_class(value: Any, name: str, owner: type) -> Any:
 def _from_frame(value: Any, name: str, frame: Any) -> Any:
     if name not in frame.f_code.co_freevars:
         return _from_module(value, name, frame.f_globals) if frame.f_globals.get(name) is value else MISSING
-    if isinstance(value, int | Fraction) or not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
+    if not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
         return MISSING
     line = frame.f_lineno
     functions = [node for node in source.nodes_at(line) if isinstance(node, ast.FunctionDef | ast.Lambda)]
@@ -230,7 +273,8 @@ def imported(value: Any, name: str, home: Any) -> Any:
     key = id(value), name, isinstance(value, int) and id(getattr(home, "f_code", home))
     if key not in tracer.memo:
         exact = MISSING
-        if rounded(value) or isinstance(value, int | Fraction):
+        _note_fractions(value)
+        if _holds_numbers(value):
             tracer.memo[key] = value, value  # a definition that refers to itself ends here
             if isinstance(home, ModuleType):
                 exact = _from_module(value, name, vars(home))
@@ -250,13 +294,15 @@ def _overwritten(name: str, besides: Source) -> bool:
 
 def read_only(value: Any) -> Any:
     """Mark a value, and all that it holds, as not the claim's to change."""
-    outside = current().outside
+    outside = current().effects.outside
     if isinstance(value, Traced):
         if value.shape:
             value.cells.flags.writeable = False
+        elif value.is_array and not value.borrowed:
+            value.borrowed = lambda: True
     elif not isinstance(value, int | float | str | Fraction) and id(value) not in outside:
         outside[id(value)] = value
-        for part in _parts(value) or ():
+        for part in parts(value) or ():
             read_only(part)
     return value
 
@@ -267,6 +313,8 @@ def as_found(value: Any, name: str) -> Any:
         raise opaque(name, value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size:
         raise opaque(f"An entry of {name}", value.flat[0])
+    if isinstance(value, set | frozenset | dict):
+        compared(*(key for key in value if not isinstance(key, float)))
     if isinstance(value, list | tuple | set | frozenset | dict):  # Python would compare these behind our back
         for part in value:
             if isinstance(part, float | list | tuple):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from pathlib import Path
 from types import FunctionType, MappingProxyType
 from typing import Any
 
@@ -25,6 +26,9 @@ from lemmacheck.trace.vocabulary.notation import Chain, relation
 
 REMEDY = " Make this line run for all values of the variables."
 _WRAPPERS = (inspect.getfile(contextmanager), inspect.getfile(cached_property))
+_PACKAGE = Path(__file__).parents[1]
+_BOOKKEEPING = ("tracer", "rounding", "rewrite", "source")
+"""Modules that see only what the rest of the tracer has checked."""
 Sizes = dict[str, int]
 Watch = Callable[[int], None]
 """Told now and then how many steps a trace has taken; it may raise to end the trace."""
@@ -103,6 +107,11 @@ class Reader:
                 raise TooLarge(
                     f"{prefix}: The claim recurses too deeply or is too large. Write it as a loop."
                 ) from None
+            if _is_our_fault(error, frames[-1][0]):
+                raise ClaimError(
+                    f"{prefix}: lemmacheck failed while it read this line, with {error!r} at {place(*frames[-1])}. "
+                    "The fault is lemmacheck's and not the claim's; please report it."
+                ) from error
             kind = type(error) if isinstance(error, ClaimError) else ClaimError
             raise kind(f"{prefix}: {_explain(error)}") from None
 
@@ -170,6 +179,8 @@ class Reader:
             variables += [variable] if variable else []
         self._line = self.claim.line
         result = exact_function(self.claim.function, is_claim=True)(**values)
+        if tracer.failure:
+            raise tracer.failure
         text, self._line = tracer.returned or ("", self.claim.line)
         conclusion = relation(result, f"The result of {self.claim.name}")
         is_chain = isinstance(result, Chain)
@@ -197,9 +208,18 @@ def _at(sizes: Sizes) -> str:
     return f"(at {', '.join(f'{name} = {value}' for name, value in sizes.items())})" if sizes else ""
 
 
+def _is_our_fault(error: BaseException, file: str) -> bool:
+    """Most errors from the vocabulary are about the claim's shapes or arguments. These cannot be."""
+    path = Path(file)
+    if isinstance(error, ClaimError) or not path.is_relative_to(_PACKAGE):
+        return False
+    inner = path.relative_to(_PACKAGE).parts[0] in ("primitives", "evaluate", "graph.py") or path.stem in _BOOKKEEPING
+    return inner or isinstance(error, AssertionError | NameError | NotImplementedError | ImportError)
+
+
 def _explain(error: BaseException) -> str:
     text = str(error)
-    if "unexpected keyword argument" in text:
+    if isinstance(error, TypeError) and "unexpected keyword argument" in text:
         text = (
             f"The option {text.rpartition('argument ')[2]} is not read here. Leave it out, or write the step by hand."
         )

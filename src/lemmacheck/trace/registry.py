@@ -13,6 +13,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 TABLE: dict[str, Callable[..., Any]] = {}
 SITED: set[Callable[..., Any]] = set()
 """The entries that take a `Site` before their own arguments."""
+TAKE_ANY: set[Callable[..., Any]] = set()
+"""The entries that are given any value as it is, also an unusual one."""
 
 METHODS = frozenset(
     (
@@ -22,7 +24,7 @@ METHODS = frozenset(
 )
 """The methods of an array that are the NumPy functions of the same name."""
 
-_MODULES = """numpy math builtins operator itertools fractions scipy.special scipy.linalg scipy.stats
+_MODULES = """numpy math builtins operator itertools fractions dataclasses scipy.special scipy.linalg scipy.stats
     lemmacheck.notation lemmacheck.domains""".split()
 
 
@@ -39,7 +41,7 @@ def _module(name: str) -> str:
     return next((module for module in _MODULES if name.startswith(module + ".")), "")
 
 
-def reads(names: str, *, sited: bool = False) -> Callable[[F], F]:
+def reads(names: str, *, sited: bool = False, takes_any: bool = False) -> Callable[[F], F]:
     """Register a function as the exact meaning of each of `names`; a name with no module is NumPy's."""
 
     def register(function: F) -> F:
@@ -47,6 +49,8 @@ def reads(names: str, *, sited: bool = False) -> Callable[[F], F]:
             TABLE[name if _module(name) else f"numpy.{name}"] = function
         if sited:
             SITED.add(function)
+        if takes_any:
+            TAKE_ANY.add(function)
         return function
 
     return register

@@ -18,7 +18,7 @@ _OPERATORS = {
     ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
     ast.USub: "-", ast.UAdd: "+", ast.Invert: "~", ast.Not: "not",
 }  # fmt: skip
-_DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
+_DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _FILTERED = ("sum", "all", "any")
 _STATEFUL = "A claim must be a function of its variables alone, and this changes {}. Pass the value as a variable."
 
@@ -35,6 +35,28 @@ def function_of(names: Collection[str]) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
 
 
+def _calls(node: ast.AST, name: str) -> bool:
+    """Whether it is a call of a name with one plain argument."""
+    if not isinstance(node, ast.Call) or len(node.args) != 1 or isinstance(node.args[0], ast.Starred):
+        return False
+    return getattr(node.func, "id", None) == name
+
+
+def _reads(scope: ast.AST, name: str) -> int:
+    return sum(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load) for n in ast.walk(scope))
+
+
+def _leaking(root: ast.AST) -> set[ast.AST]:
+    found: set[ast.AST] = set()
+    for scope in ast.walk(root):
+        if isinstance(scope, ast.GeneratorExp):
+            steps = [node for node in ast.walk(scope) if isinstance(node, ast.NamedExpr)]
+            found.update(n for n in steps if _reads(root, n.target.id) > _reads(scope, n.target.id))
+        elif isinstance(scope, ast.FunctionDef) and any(isinstance(n, ast.Nonlocal) for n in own_nodes(scope)):
+            found.update(node for node in own_nodes(scope) if isinstance(node, ast.Yield | ast.YieldFrom))
+    return found
+
+
 class Rewriter(ast.NodeTransformer):
     """Rewrites one function or expression."""
 
@@ -48,15 +70,23 @@ class Rewriter(ast.NodeTransformer):
         self._concluding: set[ast.AST] = set()
         self._filtered: dict[ast.AST, ast.expr] = {}
         """The name of the reduction that each of these is the argument of."""
+        self._last: set[ast.AST] = set()
+        """The calls of `all` and `any` that settle the claim at a point if they stop early."""
         self._depth = 0
+        self._leaking: set[ast.AST] = set()
+        """The steps with which a generator rebinds a name that other code reads."""
 
     def rewrite(self, node: ast.AST) -> Any:
-        return self.visit(copy.deepcopy(node))
+        node = copy.deepcopy(node)
+        self._leaking = _leaking(node)
+        return self.visit(node)
 
     def visit(self, node: ast.AST) -> Any:
         result = self._visit_comprehension(node) if isinstance(node, COMPREHENSIONS) else super().visit(node)
         if isinstance(node, _DISPLAYS) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
             result = _call("made", result)
+        if node in self._leaking:
+            result = _call("rebinding", result)
         return ast.copy_location(result, node) if hasattr(node, "lineno") and result is not node else result
 
     @contextmanager
@@ -113,7 +143,10 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
         spec = self.visit(node.format_spec) if node.format_spec else ""
-        return ast.FormattedValue(_call("formatted", self.visit(node.value), node.conversion, spec), -1, None)
+        return _call("formatted", self.visit(node.value), node.conversion, spec)
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        return _call("joined", *map(self.visit, node.values))
 
     def visit_Name(self, node: ast.Name) -> Any:
         outside = isinstance(node.ctx, ast.Load) and node.id not in self._local
@@ -158,13 +191,18 @@ class Rewriter(ast.NodeTransformer):
         site = (*self._site(node, *plain), keywords, tuple(arg.lineno for arg in plain))
         if len(node.args) == 1 and not node.keywords and getattr(node.func, "id", None) in _FILTERED:
             self._filtered[node.args[0]] = copy.copy(node.func)
+        if getattr(node.func, "id", None) == "assume":
+            self._last.update(arg for arg in node.args if _calls(arg, "all"))
         function = self.visit(node.func)
         for keyword in node.keywords:
             if keyword.arg == "adversary" and isinstance(node.func, ast.Name | ast.Attribute):
                 keyword.value = _call("adversary", function, self._later(keyword.value))
             else:
                 keyword.value = self.visit(keyword.value)
-        return ast.Call(_call("call", function, site), [self.visit(arg) for arg in node.args], node.keywords)
+        args = [self.visit(arg) for arg in node.args]
+        if node in self._last:
+            args = [_call("last", function, *args)]
+        return ast.Call(_call("call", function, site), args, node.keywords)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         op, target = _OPERATORS[type(node.op)], node.target
@@ -227,6 +265,7 @@ class Rewriter(ast.NodeTransformer):
             if isinstance(part, ast.BinOp) and isinstance(part.op, ast.BitAnd):
                 parts += [part.left, part.right]
         self._concluding.update(parts)
+        self._last.update(part for part in parts if _calls(part, "all") or (part is node and _calls(part, "any")))
         text = self.source.text(node)
         return ast.copy_location(_call("returned", self.visit(node), text, node.lineno), node)
 
@@ -235,12 +274,18 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Nonlocal(self, node: ast.Nonlocal) -> Any:
         outside = [name for name in node.names if name in self.outer]
-        check = _call("refuse", _STATEFUL.format(outside[0])) if outside else _call("rebinding")
+        check = _call("refuse", _STATEFUL.format(outside[0])) if outside else _call("rebinding", None)
         return ast.If(check, [node], [])
+
+    def visit_With(self, node: Any) -> Any:
+        """An error is noted on its way out, since `__exit__` or `finally` could swallow it."""
+        self.generic_visit(node)
+        node.body = [ast.copy_location(ast.With([ast.withitem(_call("noting_failure"))], node.body), node)]
+        return node
 
     def visit_Try(self, node: Any) -> Any:
         if not node.handlers:
-            return self.generic_visit(node)
+            return self.visit_With(node)
         advice = "`except` cannot be followed: real arithmetic raises nothing. Test for the case with np.where."
         return ast.Expr(_call("refuse", advice))
 

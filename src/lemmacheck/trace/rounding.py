@@ -8,8 +8,6 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 Rational = int | Fraction
 
 _NEAR = 1e-6
@@ -72,16 +70,5 @@ class Rounding:
         return ((a, b) for a, b in pairs if self._rounded(a) or self._rounded(b))
 
     def key(self, value: Any) -> None:
-        """Note a value that Python itself hashes or compares."""
-        if isinstance(value, Fraction):
-            self.matters |= self._rounded(value)
-        elif isinstance(value, tuple | list | set | frozenset | dict | np.ndarray) and not self.matters:
-            for part in value.flat if isinstance(value, np.ndarray) else value:
-                self.key(part)
-
-    def order(self, keys: Sequence[Any]) -> None:
-        """Note values that Python itself sorts."""
-        if not all(isinstance(key, int | Fraction) for key in keys):
-            self.key(keys)
-        elif any(isinstance(key, Fraction) for key in keys):
-            self.step("argsort", [keys], ())
+        """Note a number that Python itself hashes or compares."""
+        self.matters |= isinstance(value, Fraction) and self._rounded(value)

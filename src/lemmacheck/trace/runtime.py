@@ -1,30 +1,35 @@
 """What rewritten code calls: Python's names, attributes, items, operators and conditions, on real numbers."""
 
+import math
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from functools import lru_cache
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from lemmacheck.errors import ClaimError
+from lemmacheck.trace.contents import compared
+from lemmacheck.trace.effects import CONDITION
 from lemmacheck.trace.follow import follow
-from lemmacheck.trace.outside import as_found, imported, read_only
+from lemmacheck.trace.outside import imported
 from lemmacheck.trace.registry import meaning_of
+from lemmacheck.trace.scalars import chosen, computed, view
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, in_place, infinite, lift, plain, truth
-from lemmacheck.trace.vocabulary import indexing, infinity, operators, python
+from lemmacheck.trace.vocabulary import indexing, infinity, operators, python, text
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
+from lemmacheck.trace.vocabulary.objects import attribute, found, is_settled
 from lemmacheck.trace.vocabulary.structure import glued
 from lemmacheck.trace.vocabulary.uneven import Uneven
 
 binary, unary, each = operators.binary, operators.unary, python.counted
 literal = lru_cache(maxsize=4096)(parse_number)
-_SETTLED = {str, type(None), ModuleType, FunctionType, BuiltinFunctionType, type, np.ufunc}
 Later = Callable[[], Any]
 
 
@@ -42,43 +47,14 @@ def refuse(reason: str) -> NoReturn:
 
 
 def load(value: Any, name: str) -> Any:
-    return value if type(value) in _SETTLED else imported(value, name, sys._getframe(1))
+    return value if is_settled(value) else imported(value, name, sys._getframe(1))
 
 
 def made(container: Any) -> Any:
-    if not isinstance(container, list):
-        current().rounding.key(container)
-    return current().note_made(container)
-
-
-def attribute(owner: Any, name: str) -> Any:
-    if isinstance(owner, np.ndarray | np.generic) or (isinstance(owner, int | Fraction) and not hasattr(owner, name)):
-        owner = lift(owner)
-    if isinstance(owner, Traced | Unusual):
-        return getattr(owner, name)
-    member = getattr(type(owner), name, None)
-    if isinstance(member, property) and not isinstance(owner, Fraction):
-        return follow(member.fget)(owner)
-    if isinstance(member, cached_property) and id(owner) in current().outside:
-        return follow(member.func)(owner)
-    value = getattr(owner, name)
-    if type(value) in _SETTLED or callable(value) or isinstance(value, Traced):
-        return value
-    if isinstance(owner, ModuleType):
-        return imported(value, name, owner)
-    if isinstance(value, int | Fraction):
-        return value
-    for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
-        if vars(base).get(name) is value:
-            return imported(value, name, base)
-    if isinstance(owner, FunctionType):
-        return as_found(value, name)
-    return _found(value)
-
-
-def _found(value: Any) -> Any:
-    """What a container or an object holds. A NumPy array there was made outside the claim."""
-    return read_only(lift(value)) if isinstance(value, np.ndarray) else value
+    """What a display or a comprehension gives."""
+    if isinstance(container, set | dict):
+        compared(*container)
+    return current().watched(container) if isinstance(container, Iterator) else current().effects.made(container)
 
 
 def call(function: Any, site: Any) -> Any:
@@ -93,15 +69,36 @@ def adversary(function: Any, later: Later) -> Any:
 
 def item(container: Any, key: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
-        return plain(indexing.read(lift(container), key))
+        return _entry(lift(container), plain(key))
     if isinstance(key, Traced) and isinstance(container, list | tuple | range):
         return indexing.one_of(container, key)
     if container is np.r_ or container is np.c_:
         return glued(container, key)
     if isinstance(method := getattr(type(container), "__getitem__", None), FunctionType):
         return follow(method)(container, key)
-    current().rounding.key(key)
-    return _found(container[key])
+    if isinstance(container, dict):
+        compared(key)
+        if isinstance(container, defaultdict) and key not in container:
+            current().effects.changing(container, "A look-up of a missing key")
+    return (
+        current().effects.made(container[key])
+        if type(container) is list and type(key) is slice
+        else found(container[key])
+    )
+
+
+def _entry(array: Traced, key: Any) -> Any:
+    result = indexing.read(array, key)
+    if type(result) is Traced and array.is_array and (result.shape or key is Ellipsis):
+        return view(result, array)
+    if (
+        type(result) is Traced
+        and not result.shape
+        and (key is Ellipsis or (type(key) is tuple and any(k is Ellipsis for k in key)))
+    ):
+        result, node = view(result), result.node  # with `...`, NumPy gives a view and not a number
+        result.borrowed = lambda: indexing.read(array, key).node == node
+    return result
 
 
 class Items:
@@ -109,23 +106,23 @@ class Items:
 
     def __init__(self, container: Any) -> None:
         if isinstance(container, np.ndarray):
-            container = _found(container)
+            container = found(container)
         if not isinstance(container, Traced):
-            current().changing(container, "An assignment to an item or an attribute")
+            current().effects.changing(container, "An assignment to an item or an attribute")
         self.container = container
 
     def __getitem__(self, key: Any) -> Any:
         return item(self.container, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        items = self.container
+        items, key = self.container, plain(key) if isinstance(self.container, Traced) else key
         numbers = isinstance(items, list) and isinstance(key, Traced) and key.kind == INT and key.varies
         if numbers and all(isinstance(x, Traced | int | Fraction) and not lift(x).shape for x in [*items, value]):
             table = lift([*items, value])[:-1].copy()
             table[key] = value
             items[:] = table
         else:
-            current().rounding.key(key)
+            compared(key if isinstance(items, dict) else None)
             items[key] = value
 
     def __delitem__(self, key: Any) -> None:
@@ -147,34 +144,54 @@ class Attributes(Items):
         delattr(self.container, key)
 
 
-def rebinding() -> None:
-    current().forbid_in_branch("An assignment to a nonlocal")
+def rebinding(value: Any) -> Any:
+    current().effects.change("An assignment to a name of an enclosing function")
+    return value
+
+
+@contextmanager
+def noting_failure() -> Iterator[None]:
+    try:
+        yield
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        current().failure = error
+        raise
+
+
+def last(function: Any, iterable: Any) -> Any:
+    return python.Last(iterable) if function in (all, any) and isinstance(iterable, Iterator) else iterable
 
 
 def augmented(op: str, target: Any, value: Any) -> Any:
+    if isinstance(target, str | text.Unreadable):
+        return binary(op, target, value)
     if isinstance(target, Unusual):
         target.refuse()
     if isinstance(target, NUMERIC):
         return in_place(target, binary(op, target, value))
     if operators.changes_in_place(op, target):
-        current().changing(target, f"`{op}=`")
-    return operators.python_in_place(op, target, value)
+        current().effects.changing(target, f"`{op}=`")
+        return operators.python_in_place(op, target, value)
+    return binary(op, target, value)
 
 
 def update(target: Items, key: Any, op: str, later: Later) -> None:
     if type(target) is Items and isinstance(target.container, Traced):
-        indexing.update(target.container, key, lambda old: binary(op, old, later()))
+        indexing.update(target.container, plain(key), lambda old: binary(op, old, later()))
     else:
         target[key] = augmented(op, target[key], later())
 
 
-def formatted(value: Any, conversion: int, spec: str) -> str:
-    """A field of an f-string. That of a real number is no numeral, so nothing rounded can be read back from it."""
-    if isinstance(value, Traced) and value.kind == INT and not value.shape and value.sizable:
-        value = value.__index__()
-    if isinstance(value, Traced | Fraction):
-        return f"<number {lift(value).node}>"
-    return format({-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion](value), spec)
+def formatted(value: Any, conversion: int, spec: Any) -> Any:
+    """A field of an f-string."""
+    convert = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion]
+    return text.written(lambda x, spec: format(convert(x), spec), value, spec)
+
+
+def joined(*parts: Any) -> Any:
+    return text.written("".join, parts)
 
 
 def again(condition: Any) -> Any:
@@ -182,17 +199,17 @@ def again(condition: Any) -> Any:
     return condition
 
 
-def asserted(condition: Any, text: str) -> None:
+def asserted(condition: Any, source: str) -> None:
     if isinstance(condition, Traced):
         condition = truth(condition).concrete(
             "This asserts something of {}. Return the relation if it is the conclusion, or pass it to assume."
         )
     if not np.all(condition):
-        raise ClaimError(f"The assertion {text} fails. Return it if it is the conclusion, or pass it to assume.")
+        raise ClaimError(f"The assertion {source} fails. Return it if it is the conclusion, or pass it to assume.")
 
 
-def returned(value: Any, text: str, line: int) -> Any:
-    current().returned = text, line
+def returned(value: Any, source: str, line: int) -> Any:
+    current().returned = source, line
     return value
 
 
@@ -200,23 +217,18 @@ def _undecided(condition: Any) -> bool:
     return isinstance(condition, Traced) and condition.size == 1 and condition.varies
 
 
-def _names_an_iterator(code: Any) -> bool:
-    for cell in code.__closure__ or ():
-        with suppress(ValueError):  # the name is not bound yet
-            if isinstance(cell.cell_contents, Iterator):
-                return True
-    return False
+def _under(condition: Traced, holds: bool, build: Later) -> Any:
+    """Run code that Python runs only where a condition on the variables holds, or only where it fails."""
+    effects, node = current().effects, condition.node
 
+    def reached() -> Any:
+        test = truth(Traced(node, condition.kind)).reshape(())
+        return test if holds else ~test
 
-def _under(condition: Traced, build: Later, *parts: Later) -> Any:
-    """Run code, made of `parts`, whose effect counts only where a condition on the variables says so."""
-    tracer = current()
     try:
-        with tracer.branch():
-            if tracer.branches > 24 and (condition.sizable or tracer.branches > 100):
+        with effects.branch(CONDITION, reached):
+            if len(effects.branches) > 24 and (condition.sizable or len(effects.branches) > 100):
                 bool(condition)  # a recursion that only the values of sizes can end
-            if any(map(_names_an_iterator, parts)):
-                tracer.forbid_in_branch("A step of an iterator")
             return build()
     except Exception:
         if condition.sizable:
@@ -224,17 +236,19 @@ def _under(condition: Traced, build: Later, *parts: Later) -> Any:
         raise
 
 
-def _select(condition: Traced, a: Any, b: Any) -> Any:
+def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> Any:
+    """`a if condition else b`. A list that is older than `since` may be changed later on, under its own name."""
     if a is b:
         return a
-    # An older list may be changed later on, under its own name.
-    unshared = isinstance(a, list) and id(a) in current().made and id(b) in current().made
+    effects = current().effects
+    unshared = type(a) is list and min(effects.birth(a), effects.birth(b)) >= since
     if (type(a) is tuple or unshared) and type(a) is type(b) and len(a) == len(b):
-        return type(a)(_select(condition, x, y) for x, y in zip(a, b))
+        return effects.made(type(a)(_select(condition, x, y, since) for x, y in zip(a, b)))
     if infinite(a) != infinite(b) and not lift(b if infinite(a) else a).shape:
         return infinity.where(condition.reshape(()), a, b)
     if isinstance(a, Uneven) or isinstance(b, Uneven):
-        result = _select(condition, *(x.values if isinstance(x, Uneven) else x for x in (a, b)))
+        a, b = (x.values if isinstance(x, Uneven) else x for x in (a, b))
+        result = _select(condition, a, b)
         return Uneven(result) if isinstance(result, Traced) else result
     if not isinstance(a, Traced | int | Fraction) or not isinstance(b, Traced | int | Fraction):
         return a if condition else b
@@ -247,13 +261,15 @@ def _select(condition: Traced, a: Any, b: Any) -> Any:
     if result.shape:  # in Python this is one of the two arrays itself
         before = first.node, second.node
         result = Traced.of(result.cells, result.kind, lambda: (first.node, second.node) == before)
-    return result
+    return chosen(result, (a, b))
 
 
 def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
     if not _undecided(condition):
         return if_true() if condition else if_false()
-    return _under(condition, lambda: _select(condition, if_true(), if_false()), if_true, if_false)
+    with current().effects.period() as since:
+        a, b = _under(condition, True, if_true), _under(condition, False, if_false)
+        return _under(condition, True, lambda: _select(condition, a, b, since))
 
 
 def kept(reduction: Any, condition: Any, later: Later) -> list[Any]:
@@ -273,11 +289,11 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
 
     if not _undecided(first):
         return first if bool(first) == is_or else others()
-    second = _under(first, others, *rest)
+    second = _under(first, not is_or, others)
     values = second.values if isinstance(second, Uneven) else second
     if first.kind == BOOL and (isinstance(values, bool) or (isinstance(values, Traced) and values.kind == BOOL)):
         result = first | values if is_or else first & values
-        return result if result.size == 1 else Uneven(result)
+        return computed(result, (first, second)) if result.size == 1 else Uneven(result)
     return _select(first, first, second) if is_or else _select(first, second, first)
 
 

@@ -30,6 +30,8 @@ class Source:
         self.lines = text.encode().split(b"\n")
         with warnings.catch_warnings(action="ignore"):  # Python gave its warnings when it ran the file
             self.tree = ast.parse(text, filename)
+        if "class" in text and "__" in text:
+            _mangle(self.tree, "")
 
     def text(self, node: Any) -> str:
         """The source of an expression, on one line."""
@@ -76,7 +78,7 @@ class Source:
         """The definition that `code` was compiled from, if this text still says the same."""
         twins = self._compiled.get((code.co_name, code.co_firstlineno), [])
         rewritten_by_pytest = any("@pytest_ar" in inner.co_names for inner in nested(code))
-        if not any(rewritten_by_pytest or twin == code or _outline(twin) == _outline(code) for twin in twins):
+        if not any(rewritten_by_pytest or twin == code or outline(twin) == outline(code) for twin in twins):
             return None
         spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if c is not None and (c, d) != (0, 0)]
         found: Function | None = None
@@ -98,6 +100,21 @@ class Source:
         line, end_line, _, end = _positions(code)[offset // 2]
         calls = (node for node in self.nodes_at(line or 0) if isinstance(node, ast.Call))
         return next((node for node in calls if _span(node)[1] == (end_line, end)), None)
+
+
+def _mangle(node: ast.AST, owner: str) -> None:
+    """Spell out private names as Python does, since a method is compiled again without its class."""
+
+    def spelled(name: str) -> str:
+        return f"_{owner}{name}" if owner and name.startswith("__") and not name.endswith("__") else name
+
+    if field := {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg"}.get(type(node)):
+        setattr(node, field, spelled(getattr(node, field)))
+    for child in ast.iter_child_nodes(node):
+        if isinstance(node, ast.ClassDef) and isinstance(child, ast.stmt):
+            _mangle(child, node.name.lstrip("_"))
+        else:
+            _mangle(child, owner)
 
 
 def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
@@ -146,7 +163,7 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def _outline(code: CodeType) -> list[Any]:
+def outline(code: CodeType) -> list[Any]:
     """All that a function does. Unlike its bytes, this is the same whether it was compiled alone or with its module."""
     steps = [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
     offsets = [step.offset for step in steps]
@@ -155,7 +172,7 @@ def _outline(code: CodeType) -> list[Any]:
         if step.opcode in dis.hasjrel:
             return bisect_left(offsets, step.argval)
         if isinstance(step.argval, CodeType):
-            return _outline(step.argval)
+            return outline(step.argval)
         return sorted(map(repr, step.argval)) if isinstance(step.argval, frozenset) else repr(step.argval)
 
     stars = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
@@ -179,6 +196,11 @@ def source_of(filename: str, namespace: dict[str, Any]) -> Source | None:
 
 
 def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function]:
+    if all(column is None for _, _, column, _ in code.co_positions()):
+        raise ClaimError(
+            f"Python compiled {code.co_name} without the columns of its source, which lemmacheck needs. Unset "
+            "PYTHONNODEBUGRANGES, leave out -X no_debug_ranges, and delete the __pycache__ folders made with them."
+        )
     for _ in range(2):
         source = source_of(code.co_filename, namespace)
         if source and (node := source.function(code)):

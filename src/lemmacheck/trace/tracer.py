@@ -6,7 +6,6 @@ import sysconfig
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from itertools import accumulate, takewhile
@@ -18,12 +17,13 @@ import numpy as np
 from flint import fmpq
 
 from lemmacheck import limits
-from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.errors import TooLarge
 from lemmacheck.evaluate.exact import cost, number
 from lemmacheck.graph import Builder, Node, Shape
 from lemmacheck.primitives import PRIMITIVES, balls
 from lemmacheck.primitives.record import Entrywise, entries, objects
 from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.trace.effects import Effects, Watched
 from lemmacheck.trace.rounding import Rounding
 from lemmacheck.trace.source import Source
 
@@ -56,6 +56,12 @@ class Inadmissible(BaseException):
 def is_users(filename: str) -> bool:
     library = filename.startswith(STDLIB) and "site-packages" not in filename
     return not (library or filename.startswith(_ENGINE)) or filename.startswith("<ipython")
+
+
+def is_stdlib(module: str) -> bool:
+    """By where it lives, since a user's own `statistics.py` is not."""
+    file = getattr(sys.modules.get(module), "__file__", None) or STDLIB
+    return module.partition(".")[0] in sys.stdlib_module_names and file.startswith((STDLIB, sys.base_prefix))
 
 
 def place(filename: str, line: int | None) -> str:
@@ -107,12 +113,13 @@ class Tracer(Builder):
         self.sources: set[Source] = set()
         """Where the functions that have run are written."""
         self.writes = 0
-        self.branches = 0
-        """How many conditions on variables enclose the code that is running."""
-        self.made: dict[int, Any] = {}
-        """The containers and objects that were made under the innermost of those conditions, by id."""
-        self.outside: dict[int, Any] = {}
-        """The containers and objects that were there before the claim ran, by id."""
+        self.effects = Effects()
+        self.stand_ins: dict[int, Any] = {}
+        """By id, the objects that stand for one which the claim may also reach in another way."""
+        self.saw_fraction = False
+        """Some rational may be a Fraction on plain floats too."""
+        self.failure: BaseException | None = None
+        """An error that a `with` or a `finally` may have swallowed."""
         self.folding = True
         self.saw_state = False
         """The claim touched something that could differ on another run."""
@@ -250,37 +257,10 @@ class Tracer(Builder):
             raise Inadmissible
         self.hypotheses.append(hypothesis)
 
-    @contextmanager
-    def branch(self, depth: int | None = None) -> Iterator[None]:
-        """Around code that counts at only some points, and so may change only what it makes itself."""
-        before = self.branches, self.made
-        self.branches, self.made = self.branches + 1 if depth is None else depth, {}
-        try:
-            yield
-        finally:
-            self.branches, self.made = before
-
-    def note_made(self, thing: Any) -> Any:
-        if self.branches:
-            self.made[id(thing)] = thing
-        return thing
-
-    def changing(self, thing: Any, what: str) -> None:
-        """Refuse a change to a container or an object that would be felt by another run, or in another branch."""
-        if id(thing) in self.outside:
-            raise ClaimError(
-                f"{what} changes a {type(thing).__name__} from outside the claim, and a claim must be a function of "
-                "its variables alone. Make it inside the claim, or work on a copy."
-            )
-        if id(thing) not in self.made:
-            self.forbid_in_branch(what)
-
-    def forbid_in_branch(self, what: str) -> None:
-        if self.branches:
-            raise ClaimError(
-                f"{what} stands under a condition on a variable, where it would take effect at only some points. "
-                "Compute both values first and choose with np.where; write a conditional hypothesis as assume(~a | b)."
-            )
+    def watched(self, value: Any) -> Any:
+        """A value as the claim may hold it: one of Python's iterators is wrapped."""
+        built_in = isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools", "_collections")
+        return Watched(value, self.effects) if built_in else value
 
 
 CURRENT: ContextVar[Tracer] = ContextVar("tracer")

@@ -57,17 +57,36 @@ def _overwriting(name: str) -> Callable[..., Any]:
 class Traced:
     """A number or an array whose value may depend on the variables."""
 
-    __slots__ = ("_born", "_cells", "_node", "_seen", "_stamp", "borrowed", "kind", "shape", "tracer")
+    __slots__ = (
+        "_born",
+        "_cells",
+        "_node",
+        "_seen",
+        "_stamp",
+        "borrowed",
+        "is_array",
+        "kind",
+        "mixed",
+        "python",
+        "shape",
+        "tracer",
+    )
 
     def __init__(self, node: int, kind: Kind) -> None:
         self.tracer = current()
         self._node, self.kind, self.shape = node, kind, self.tracer.nodes[node].shape
         self._cells: Any = None
-        self._born = self.tracer.made
+        self._born = self.tracer.effects.clock
         self._stamp, self._seen = -1, b""
         """When `_node` was last gathered from the cells, and what they held then."""
         self.borrowed: Callable[[], bool] | None = None
         """For a copy that stands in for a view: whether what it was copied from is still the same."""
+        self.python = False
+        """On plain floats it is surely a single number of Python's, and not one of NumPy's."""
+        self.mixed = False
+        """On plain floats it is a single number that may, at some points, be of a lower kind, as `max(0, x)` is."""
+        self.is_array = False
+        """On plain floats it is an array of shape ()."""
 
     @staticmethod
     def of(cells: Any, kind: Kind, borrowed: Callable[[], bool] | None = None) -> "Traced":
@@ -76,10 +95,23 @@ class Traced:
         current().reserve(cells.size)
         array = Traced(0, kind)
         array._cells, array.shape, array.borrowed = cells, cells.shape, borrowed
+        if cells.base is not None:  # a view of unknown age
+            array._born = 0
+        return array
+
+    def moved(self, cells: Any) -> "Traced":
+        """What NumPy made of the cells of this array: a view of it, or else a new array."""
+        if not cells.shape:
+            return Traced.of(cells, self.kind)
+        is_view = cells.base is not None and np.may_share_memory(cells, self.cells)
+        array = Traced.of(cells, self.kind, self.borrowed if is_view else None)
+        array._born = self._born if is_view else self.tracer.effects.clock
         return array
 
     @property
     def node(self) -> int:
+        if self.is_array:
+            self._check_view()
         if self._cells is not None and self._stamp != self.tracer.writes:
             self.tracer.spend(self._cells.size / 2000)
             seen = self.cells.tobytes()
@@ -91,29 +123,31 @@ class Traced:
     @property
     def cells(self) -> Any:
         if not self.shape:
-            return self.tracer.cells(self._node)
+            return self.tracer.cells(self.node)
         if self._cells is None:
             self._cells, self._stamp = self.tracer.cells(self._node), self.tracer.writes
             self._seen = self._cells.tobytes()
+        self._check_view()
+        return self._cells
+
+    def _check_view(self) -> None:
         if self.borrowed and self.tracer.writes and not self.borrowed():
             raise ClaimError("This array is a view of one that has been written to since. Take it with .copy().")
-        return self._cells
 
     def write(self, key: Any, value: "Traced") -> None:
         """`self[key] = value`, for a key that does not depend on the variables."""
-        if self._born is not self.tracer.made or (self._cells is not None and self._cells.base is not None):
-            self.tracer.forbid_in_branch("A write to an array")
+        self.tracer.effects.change("A write to an array", self._born)
         if value.kind > self.kind:
             names = ("truths", "integers", "real numbers")
             raise ClaimError(
                 f"This writes {names[value.kind]} into an array of {names[self.kind]}, which NumPy would truncate or "
                 "refuse. Make the array with dtype=float."
             )
-        if self._cells is None and key is Ellipsis and value.shape == self.shape:
+        if self._cells is None and key is Ellipsis and value.shape == self.shape and not self.borrowed:
             self._node = value.node
-        elif self.borrowed or not self.cells.flags.writeable:
+        elif self.borrowed or not self.shape or not self.cells.flags.writeable:
             raise ClaimError(
-                "This writes through a view, or to an array from outside the claim. "
+                "This writes through a view, or to an array from outside the claim or from a cache. "
                 "Write to the array itself, as in A[i, j] = x, or work on a .copy()."
             )
         else:
@@ -167,7 +201,9 @@ class Traced:
         return int(value)
 
     def __hash__(self) -> int:
-        return hash(self.concrete("A key of a dict or a set depends on {}. Use an array, and index it."))
+        value = self.concrete("A key of a dict or a set depends on {}. Use an array, and index it.")
+        self.tracer.rounding.key(value)
+        return hash(value)
 
     def __float__(self) -> float:
         raise ClaimError("Code that lemmacheck cannot read turns a number into a float. Write this step in NumPy.")
@@ -213,7 +249,7 @@ class Traced:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return (plain(self[i]) for i in range(len(self)))
+        return (self[i] for i in range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())
@@ -230,12 +266,13 @@ class Traced:
         raise AttributeError(f"lemmacheck's arrays have no attribute {name!r}")
 
     def __copy__(self, *_: Any) -> Any:
-        return self.copy()
+        if not self.shape and not self.is_array:
+            return self
+        copy = cast(self, self.kind)
+        copy.is_array = self.is_array
+        return copy
 
     __deepcopy__ = __copy__
-
-    def __format__(self, _: str) -> str:
-        return repr(self)
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype} of shape {self.shape}>"
@@ -260,6 +297,8 @@ class Traced:
     __invert__ = _operator("numpy.invert")
 
     __iadd__, __isub__, __imul__, __itruediv__ = map(_overwriting, ("add", "subtract", "multiply", "divide"))
+    __ifloordiv__, __imod__, __ipow__, __imatmul__ = map(_overwriting, ("floor_divide", "mod", "power", "matmul"))
+    __iand__, __ior__, __ixor__ = map(_overwriting, ("bitwise_and", "bitwise_or", "bitwise_xor"))
 
 
 def _settle(node: int) -> list[Any]:
@@ -301,6 +340,12 @@ class Unusual:
     def __getitem__(self, key: Any) -> Any:
         return self.refuse()
 
+    def __eq__(self, other: object) -> bool:
+        return self.refuse()
+
+    def __hash__(self) -> int:
+        return self.refuse()
+
 
 NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
 
@@ -309,7 +354,7 @@ def in_place(target: Any, result: Any) -> Any:
     """What `target op= ...` binds, given `target op ...`: an array is overwritten, and a number is replaced."""
     if isinstance(target, np.ndarray):
         raise ClaimError("This writes to an array from outside the claim. Work on a .copy().")
-    if not isinstance(target, Traced) or not target.shape:
+    if not isinstance(target, Traced) or not (target.shape or target.is_array):
         return result
     target.write(Ellipsis, lift(result))
     return target
@@ -369,7 +414,7 @@ def lift(value: Any) -> Traced:
 
 def plain(value: Any) -> Any:
     """A rational constant as Python's own bool, int or Fraction; anything else as it is."""
-    if type(value) is Traced and not value.shape:
+    if type(value) is Traced and not value.shape and not value.is_array:
         node = value.tracer.nodes[value._node]
         if node.op == "const":
             return PYTHON_TYPES[value.kind](node.param[0])
@@ -416,5 +461,5 @@ def dispatched(meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call a function of the vocabulary on behalf of a claim."""
     for arg in args:
         if isinstance(arg, Unusual):
-            return plain(arg.dispatch(meaning, *args, **options))
-    return plain(meaning(*args, **options))
+            return arg.dispatch(meaning, *args, **options)
+    return meaning(*args, **options)

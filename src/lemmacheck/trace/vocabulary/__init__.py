@@ -2,31 +2,38 @@
 
 from lemmacheck.trace.vocabulary import (
     arithmetic,
+    expectation,
     indexing,
     infinity,
     linalg,
+    missing,
     notation,
+    objects,
     operators,
     python,
     reductions,
     special,
     structure,
+    text,
 )
-from lemmacheck.trace.vocabulary.python import cached, vectorized
+from lemmacheck.trace.vocabulary.python import vectorized
 from lemmacheck.trace.vocabulary.reductions import ufunc_method
 
 __all__ = [
     "arithmetic",
-    "cached",
+    "expectation",
     "indexing",
     "infinity",
     "linalg",
+    "missing",
     "notation",
+    "objects",
     "operators",
     "python",
     "reductions",
     "special",
     "structure",
+    "text",
     "ufunc_method",
     "vectorized",
 ]

@@ -53,8 +53,11 @@ def _common(a: Traced, b: Traced) -> Kind:
 @reads("add")
 def add(a: Any, b: Any) -> Traced:
     a, b = lift(a), lift(b)
-    if a.kind == b.kind == BOOL and (a.shape or b.shape):
-        raise ClaimError("NumPy adds arrays of truths as `or`, and does not count them. Write a | b, or 1 * a + b.")
+    if a.kind == b.kind == BOOL:
+        raise ClaimError(
+            "NumPy adds truths as `or`, also single ones such as the entries of a mask, and does not count them. "
+            "Write a | b, or 1 * a + b."
+        )
     return apply("add", _common(a, b), a, b)
 
 
@@ -85,9 +88,9 @@ def positive(x: Traced) -> Traced:
     return cast(x, max(x.kind, INT))
 
 
-@lifted("abs builtins.abs operator.abs")
+@lifted("abs")
 def absolute(x: Traced) -> Traced:
-    return apply("abs", max(x.kind, INT), x)
+    return apply("abs", x.kind, x)
 
 
 @lifted("square")
@@ -125,7 +128,7 @@ def trunc(x: Traced) -> Any:
     return where(x < 0, ceil(x), floor(x)) if x.kind == REAL else cast(x, x.kind)
 
 
-@reads("round rint around")
+@reads("round around")
 def rounding(x: Any, decimals: Any = 0) -> Any:
     """Halves go to the even neighbour."""
     x, scale = lift(x), power(Fraction(10), decimals)
@@ -161,8 +164,8 @@ def _extreme(op: str, neutral: float) -> Callable[..., Any]:
     return extreme
 
 
-maximum = reads("maximum fmax")(_extreme("max", -math.inf))
-minimum = reads("minimum fmin")(_extreme("min", math.inf))
+maximum = reads("maximum")(_extreme("max", -math.inf))
+minimum = reads("minimum")(_extreme("min", math.inf))
 
 
 @reads("clip")
@@ -276,6 +279,7 @@ def symmetrically_close(a: Any, b: Any, *, rel_tol: Any = Fraction("1e-9"), abs_
 
 hypot = lifted("hypot")(lambda a, b: sqrt(square(a) + square(b)))
 lifted("math.hypot")(lambda *xs: sqrt(reduce(add, map(square, xs))))
+lifted("rint")(lambda x: cast(rounding(x), REAL))
 lifted("fabs math.fabs")(lambda x: cast(abs(x), REAL))
 lifted("copysign math.copysign")(lambda x, y: cast(where(y < 0, -abs(x), abs(x)), REAL))
 lifted("deg2rad radians math.radians")(lambda x: x * apply("pi", REAL) / 180)
@@ -293,8 +297,9 @@ lifted("cosh math.cosh")(lambda x: (exp(x) + exp(-x)) / 2)
 lifted("arctanh math.atanh")(lambda x: (log1p(x) - log1p(-x)) / 2)
 lifted("arccosh math.acosh")(lambda x: log(x + sqrt(x - 1) * sqrt(x + 1)))
 lifted("logaddexp")(lambda a, b: maximum(a, b) + log1p(exp(-abs(a - b))))
-lifted("fmod math.fmod")(lambda a, b: cast(a - b * trunc(a / b), _common(a, b)))
-lifted("divmod builtins.divmod")(lambda a, b: (plain(a // b), plain(a % b)))
+fmod = lifted("fmod")(lambda a, b: cast(a - b * trunc(a / b), _common(a, b)))
+lifted("math.fmod")(lambda a, b: cast(fmod(a, b), REAL))
+lifted("divmod")(lambda a, b: (a // b, a % b))
 lifted("heaviside")(lambda x, at_zero: cast(where(x == 0, at_zero, x > 0), REAL))
 lifted("math.floor")(lambda x: cast(floor(x), INT))
 lifted("math.ceil")(lambda x: cast(ceil(x), INT))

@@ -10,6 +10,7 @@ import numpy as np
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
+from lemmacheck.trace.scalars import chosen
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, known, lift, make, plain
 from lemmacheck.trace.vocabulary.arithmetic import clip, where
@@ -81,13 +82,12 @@ def read(x: Any, key: Any) -> Any:
     if not isinstance(x, Traced):
         return x[key]
     if type(key) is int:
-        return Traced.of(x.cells[key], x.kind, x.borrowed)
+        return x.moved(x.cells[key])
     if _masks(key) and not key.sizable:
         return select(x, key)
     parts, varying = _parts(key)
     if not varying:
-        cells = x.cells[tuple(parts)]
-        return Traced.of(cells, x.kind, x.borrowed if x.borrowed and np.may_share_memory(cells, x.cells) else None)
+        return x.moved(x.cells[tuple(parts)])
     if x.ndim == len(parts) == 1:
         return _take(x, parts[0])
     if x.ndim == len(parts) and sum(type(part) is int for part in parts) == x.ndim - 1 and len(varying) == 1:
@@ -117,7 +117,7 @@ def _along_first_axes(mask: Traced, x: Traced) -> Any:
 @reads("operator.setitem")
 def write(x: Any, key: Any, value: Any) -> None:
     if not isinstance(x, Traced):
-        current().changing(x, "An assignment to an item")
+        current().effects.changing(x, "An assignment to an item")
         x[key] = value
         return
     if not x.shape:
@@ -145,15 +145,15 @@ def write(x: Any, key: Any, value: Any) -> None:
     steps: Any = [(slice(None), choice)]
     if choice.shape:
         steps = [(slice(r, r + 1), Traced.of(cell, choice.kind)) for r, cell in enumerate(choice.cells.ravel())]
-    for columns, chosen in steps:
+    for columns, taken in steps:
         cells = np.unravel_index(table[:, columns], x.shape)
-        x.write(cells, where(chosen == options, Traced.of(values[columns], value.kind), x[cells]))
+        x.write(cells, where(taken == options, Traced.of(values[columns], value.kind), x[cells]))
 
 
 def update(x: Traced, key: Any, change: Callable[[Any], Any]) -> None:
     """`x[key] = change(x[key])`."""
     if not _masks(key) or key.sizable:
-        write(x, key, change(plain(read(x, key))))
+        write(x, key, change(read(x, key)))
     else:
         mask = TABLE["numpy.broadcast_to"](_along_first_axes(key, x), x.shape).copy()
         write(x, mask, change(select(x, mask)))
@@ -187,7 +187,7 @@ def one_of(options: Sequence[Any], index: Traced) -> Any:
     found = table[cast(index, INT)]
     if found.shape:  # in Python this is one of the arrays itself, and no copy
         found.borrowed = lambda: np.array_equal(lift(options).cells, table.cells)
-    return found
+    return chosen(found, options)
 
 
 @reads("interp")
@@ -203,8 +203,8 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
 
 @reads("take")
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
-    a = lift(a).ravel() if axis is None else lift(a)
-    return a[(*[slice(None)] * (known(axis or 0) % a.ndim), lift(indices))].copy()
+    a, index = lift(a).ravel() if axis is None else lift(a), lift(indices)
+    return a[(*[slice(None)] * (known(axis or 0) % a.ndim), cast(index, max(index.kind, INT)))].copy()
 
 
 @reads("take_along_axis")

@@ -31,9 +31,9 @@ class Extended(Unusual):
         name = "min" if self.side == 1 else "max"  # the extreme that passes over the infinite entries
         others = [arg for arg in args if arg is not self]
         if meaning is TABLE["numpy.isfinite"]:
-            return self.finite.copy()
+            return self.finite & meaning(self.values)
         if meaning is TABLE["numpy.isinf"]:
-            return ~self.finite
+            return ~self.finite | meaning(self.values)
         if meaning is TABLE["numpy.exp"] and self.side == -1:
             return arithmetic.where(self.finite, arithmetic.exp(self.values), 0)
         if self.side == -1 and meaning is TABLE["scipy.special.softmax"]:
@@ -45,7 +45,7 @@ class Extended(Unusual):
         if len(others) == 1 and not options:
             if any(meaning is TABLE[f"numpy.{relation}"] for relation in _RELATIONS):
                 return self._by_cases(meaning, args)
-            if meaning in (TABLE[f"numpy.{name}imum"], TABLE[f"builtins.{name}"]):
+            if meaning in (TABLE[f"numpy.{name}imum"], TABLE[f"numpy.f{name}"], TABLE[f"builtins.{name}"]):
                 return self._nearer(meaning, others[0])
         if self.values.shape and args[0] is self and "initial" not in options:
             if meaning is TABLE[f"numpy.arg{name}"]:
@@ -80,13 +80,3 @@ def where(condition: Any, *values: Any) -> Any:
     finite, x, far = (~truth(lift(condition)), b, a) if infinite(a) else (truth(lift(condition)), a, b)
     x = cast(arithmetic.where(finite, x, 0), REAL)
     return Extended(x, TABLE["numpy.broadcast_to"](finite, x.shape).copy(), 1 if far > 0 else -1)
-
-
-@reads("isfinite math.isfinite")
-def isfinite(x: Any) -> Any:
-    """Every real number is finite. Where `x` has no value, neither has this."""
-    return False if infinite(x) else lift(x) == x
-
-
-reads("isinf math.isinf")(lambda x: True if infinite(x) else ~isfinite(x))
-reads("isnan math.isnan")(lambda x: False if infinite(x) else ~isfinite(x))

@@ -1,26 +1,23 @@
 """lemmacheck's own words, inside a claim."""
 
-import random
 from collections.abc import Callable
 from fractions import Fraction
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from lemmacheck import limits
 from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.graph import Body, Builder, ancestors, descendants
 from lemmacheck.notation import COMPARISONS
-from lemmacheck.paths import Path, paths
 from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.trace.effects import FUNCTION
 from lemmacheck.trace.registry import Site, reads
+from lemmacheck.trace.scalars import as_python, chosen
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, REAL, Traced, infinite, lift, plain
-from lemmacheck.trace.vocabulary.arithmetic import guard, where
+from lemmacheck.trace.value import BOOL, REAL, Traced, infinite, lift
 from lemmacheck.trace.vocabulary.operators import compare
-from lemmacheck.trace.vocabulary.reductions import every, total
+from lemmacheck.trace.vocabulary.reductions import every
 from lemmacheck.trace.vocabulary.selection import Selection
 from lemmacheck.trace.vocabulary.uneven import Uneven
 
@@ -38,9 +35,10 @@ def parse_number(text: str) -> Fraction:
 
 @reads("lemmacheck.notation.exact")
 def exact(number: Any) -> Any:
+    current().saw_fraction = True
     if isinstance(number, list | tuple):
         return lift([exact(entry) for entry in number])
-    return parse_number(number) if isinstance(number, str) else lift(number)
+    return parse_number(number) if isinstance(number, str) else chosen(lift(number), [number])
 
 
 def relation(value: Any, role: str) -> Traced:
@@ -67,7 +65,7 @@ def relation(value: Any, role: str) -> Traced:
 @reads("lemmacheck.notation.assume", sited=True)
 def assume(site: Site, relation_: Any) -> None:
     tracer, text = current(), site.args[0] if site.args else "assume(...)"
-    tracer.forbid_in_branch("assume")
+    tracer.effects.forbid_in_branch("assume")
     if (text, site.line) not in tracer.dropped:
         tracer.suppose(Hypothesis(relation(relation_, f"The hypothesis {text}").node, text, site.line))
 
@@ -103,19 +101,19 @@ def chain(site: Site, *terms: Any) -> Chain:
 
 
 def _of_function(op: str) -> Callable[..., Traced]:
-    def bind(f: Any, lo: Any, hi: Any) -> Traced:
+    def bind(f: Any, lo: Any, hi: Any) -> Any:
         tracer = current()
         if infinite(lo) or infinite(hi):
             raise ClaimError(f"{op} needs finite ends. Make the end a variable of the claim, or change the variable.")
         ends = lift(lo), lift(hi)
         # Numbered by depth, so that the same function at the same values is the same node.
-        with tracer.branch():
-            argument = tracer.add("input", (), (), ("argument", tracer.branches))
-            result = lift(tracer.follow(f)(Traced(argument, REAL)))
+        with tracer.effects.branch(FUNCTION, None):
+            argument = tracer.add("input", (), (), ("argument", len(tracer.effects.branches)))
+            result = lift(tracer.follow(f)(as_python(Traced(argument, REAL))))
         if result.shape or ends[0].shape or ends[1].shape:
             raise ClaimError(f"{op} takes a scalar function between scalar ends. Loop over the entries of an array.")
         body, captured = _extract(result.node, argument)
-        return Traced(tracer.operation(op, (ends[0].node, ends[1].node, *captured), (), body), REAL)
+        return as_python(Traced(tracer.operation(op, (ends[0].node, ends[1].node, *captured), (), body), REAL))
 
     return bind
 
@@ -136,55 +134,6 @@ def _extract(result: int, argument: int) -> tuple[Body, list[int]]:
 
 reads("lemmacheck.notation.root")(_of_function("root"))
 reads("lemmacheck.notation.integral")(_of_function("integral"))
-
-
-def _chance(count: int, p: Any, taken: int) -> Any:
-    """As in NumPy, probabilities must not be negative and must sum to 1 within 1e-8; they are then normalised."""
-    if p is None:
-        return lift(Fraction(1, count))
-    p = lift(p)
-    mass = total(p)
-    sums_to_one = (not mass.varies and plain(mass) is not mass and plain(mass) == 1) or abs(mass - 1) <= Fraction(
-        1, 10**8
-    )
-    return guard(every(p >= 0) & sums_to_one, p / mass)[taken]
-
-
-def _is_broad(run: Callable[[Path], Any], seed: int) -> bool:
-    """Whether a path taken at random points to too many paths. In a lopsided tree, the first path alone misleads."""
-    path = Path(random.Random(seed).choices(range(1 << 30), k=64))
-    run(path)
-    return path.breadth > limits.PATHS
-
-
-@reads("lemmacheck.notation.expect")
-def expect(run: Any) -> Any:
-    tracer = current()
-    run, hypotheses = tracer.follow(run), len(tracer.hypotheses)
-    too_many = TooLarge(f"expect has over {limits.PATHS:,} paths to follow. Use fewer draws, or smaller sizes.")
-    first = lift(run(path := Path([]))).node
-    if path.breadth > limits.PATHS and all(_is_broad(run, seed) for seed in range(4)):
-        raise too_many
-    # The tree of paths is summed as it is walked: `pending[d]` holds the finished branches of the draw at depth d.
-    pending: list[list[Traced]] = []
-    for number, (path, value) in enumerate(paths(run)):
-        if number == limits.PATHS:
-            raise too_many
-        tracer.spend(len(path.draws) / 2)
-        value = lift(value)
-        if len(tracer.hypotheses) > hypotheses:
-            raise ClaimError("assume stands inside a randomised run. State the hypothesis outside expect.")
-        if number == 0 and value.node != first:
-            raise ClaimError("This run keeps state from one call to the next. Make its learner afresh inside it.")
-        pending += [[] for _ in range(len(path.draws) - len(pending))]
-        for count, p, taken in reversed(path.draws):
-            chance = _chance(count, p, taken)
-            never = plain(chance == 0)
-            pending[-1].append(chance * value if never is False else where(never, 0, chance * value))
-            if taken + 1 < count:
-                break
-            value = reduce(lambda a, b: a + b, pending.pop())
-    return value * Fraction(1) if value.kind != REAL else value
 
 
 def _domain(kind: str) -> Callable[..., Domain]:

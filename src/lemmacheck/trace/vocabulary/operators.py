@@ -12,9 +12,12 @@ from lemmacheck import limits
 from lemmacheck.errors import ClaimError
 from lemmacheck.notation import COMPARISONS
 from lemmacheck.statement import Link, Side
+from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import TABLE, reads
-from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, dispatched, infinite, lift, plain
+from lemmacheck.trace.scalars import as_python, computed, is_python
+from lemmacheck.trace.tracer import current, is_users
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, cast, dispatched, infinite, lift
+from lemmacheck.trace.vocabulary.text import written
 
 # The symbol, and its names in NumPy and in the operator module.
 _BINARY = {
@@ -32,7 +35,9 @@ _UNARY: dict[str, Any] = {
     "-": ("negative", operator.neg),
     "+": ("positive", operator.pos),
     "~": ("invert", operator.invert),
+    "abs": ("abs", operator.abs),
 }
+_MIRRORS = {"<": "__gt__", "<=": "__ge__", ">": "__lt__", ">=": "__le__", "==": "__eq__", "!=": "__ne__"}
 _RATIONAL = (int, Fraction, bool)
 _SEQUENCES = (list, tuple, range)
 _SHORT_FRACTION = 4096
@@ -72,44 +77,82 @@ def _note(op: str, a: Any, b: Any, result: Any) -> None:
     tracer.spend(1.5 + length / 10_000)
     if op == "%":
         tracer.rounding.step("floor", [[Fraction(a, b)]], ())
-        tracer.rounding.key([a, b] if not result else ())
+        compared(*(() if result else (a, b)))
     tracer.rounding.step("le" if op in COMPARISONS else _STEMS[op], [[a], [b]], [result])
 
 
+def _numeric(op: str, a: Any, b: Any) -> Any:
+    if op == "+" and is_python(a) and is_python(b) and not infinite(a) and lift(a).kind == BOOL:
+        return computed(TABLE[_NUMPY[op]](cast(lift(a), INT), b), (a, b))  # Python's own truths count
+    return computed(dispatched(TABLE[_NUMPY[op]], a, b), (a, b), divides=op == "/")
+
+
+def _own_method(value: Any, name: str) -> Any:
+    """The method that a user's class has for an operator."""
+    method = getattr(type(value), name, None)
+    return method if isinstance(method, FunctionType) and not isinstance(value, (*NUMERIC, Unusual)) else None
+
+
+def _by_own_methods(op: str, a: Any, b: Any) -> Any:
+    """The result that the classes of the operands give, in Python's order; NotImplemented if they give none."""
+    mirror = _MIRRORS.get(op, f"__r{_STEMS[op]}__")
+    forward, backward = _own_method(a, f"__{_STEMS[op]}__"), _own_method(b, mirror)
+    if backward and isinstance(a, NUMERIC) and _numpy_would_take(a, b):
+        raise ClaimError(
+            f"NumPy would take this {type(b).__name__} for an array or an entry, and not leave `{op}` to its own "
+            "method. Put it on the left, or give its class `__array_ufunc__ = None`."
+        )
+    calls = [(forward, a, b), (backward, b, a)]
+    is_subclass = a.__class__ is not b.__class__ and isinstance(b, a.__class__)
+    if is_subclass and (op in COMPARISONS or getattr(a.__class__, mirror, 0) is not getattr(b.__class__, mirror, 0)):
+        calls.reverse()
+    for method, first, second in calls:
+        if method and (result := _exactly(method)(first, second)) is not NotImplemented:
+            return result
+        if not method and op in COMPARISONS and isinstance(first, _SEQUENCES) and isinstance(second, _SEQUENCES):
+            break
+    return NotImplemented
+
+
+def _numpy_would_take(number: Any, other: Any) -> bool:
+    defers = hasattr(other, "__array_priority__") or getattr(other, "__array_ufunc__", ...) is None
+    return not defers and not is_python(number) and (bool(lift(number).shape) or isinstance(other, _SEQUENCES))
+
+
 def binary(op: str, a: Any, b: Any) -> Any:
-    if type(a) is Traced and type(b) is Traced:
-        return plain(TABLE[_NUMPY[op]](a, b))
     if type(a) in _RATIONAL and type(b) in _RATIONAL and (result := _in_python(op, a, b)) is not None:
         _note(op, a, b, result)
         return result
+    if op == "%" and isinstance(a, str):
+        return written(operator.mod, a, b)
     if (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or isinstance(a, Unusual) or isinstance(b, Unusual):
-        return dispatched(TABLE[_NUMPY[op]], a, b)
+        return _numeric(op, a, b)
+    tracer = current()
+    if op in COMPARISONS and a is not None and b is not None:
+        compared(a, b)
+    if (result := _by_own_methods(op, a, b)) is not NotImplemented:
+        return result
     if isinstance(a, (*_SEQUENCES, str)) != isinstance(b, (*_SEQUENCES, str)):
         sequence, other = (b, a) if isinstance(a, NUMERIC) else (a, b)
         if op == "*" and (
             isinstance(other, int) or (isinstance(other, Traced) and (other.shape, other.kind) == ((), INT))
         ):
-            current().moving(len(sequence) * operator.index(other))
-            return sequence * operator.index(other)
-        if (
-            isinstance(other, NUMERIC)
-            and not isinstance(sequence, str)
-            and (lift(other).shape or op not in ("==", "!="))
-        ):
-            return plain(TABLE[_NUMPY[op]](a, b))
+            tracer.moving(len(sequence) * operator.index(other))
+            return tracer.effects.made(sequence * operator.index(other))
+        if isinstance(other, NUMERIC) and not isinstance(sequence, str):
+            if op in ("==", "!=") and is_python(other):
+                return op == "!="
+            return TABLE[_NUMPY[op]](a, b)
     if op == "+" and isinstance(a, (*_SEQUENCES, str)) and type(a) is type(b):
-        current().reserve(len(a) + len(b))
-        current().spend((len(a) + len(b)) / 1000)
-    name = _STEMS[op]
-    for first, second, method in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
-        # The methods of an object that the claim made are exact already.
-        found = getattr(type(first), method, None) if id(first) in current().outside else None
-        if isinstance(found, FunctionType) and (result := current().follow(found)(first, second)) is not NotImplemented:
-            return result
-    if op in COMPARISONS:
-        current().rounding.key((a, b))
+        tracer.reserve(len(a) + len(b))
+        tracer.spend((len(a) + len(b)) / 1000)
     result = _PYTHON[op](a, b)
-    return current().note_made(result) if type(a) is list else result
+    return tracer.effects.made(result) if type(a) in (list, set, dict) else result
+
+
+def _exactly(method: FunctionType) -> Any:
+    """The methods that a dataclass writes for itself compute nothing."""
+    return current().follow(method) if is_users(method.__code__.co_filename) else method
 
 
 def changes_in_place(op: str, target: Any) -> bool:
@@ -119,36 +162,55 @@ def changes_in_place(op: str, target: Any) -> bool:
 def python_in_place(op: str, target: Any, value: Any) -> Any:
     if isinstance(target, list) and op == "*":
         current().reserve(len(target) * operator.index(value))
-    if isinstance(target, list | tuple | str) and op == "+" and type(target) is type(value):
+    if isinstance(target, list) and op == "+" and type(target) is type(value):
         current().reserve(len(target) + len(value))
     return getattr(operator, "i" + _STEMS[op])(target, value)
 
 
 def unary(op: str, x: Any) -> Any:
     if op == "not":
-        return TABLE["numpy.logical_not"](x) if isinstance(x, Traced) and x.size == 1 and x.varies else not x
+        varies = isinstance(x, Traced) and x.size == 1 and x.varies
+        return as_python(TABLE["numpy.logical_not"](x.reshape(()) if x.shape else x)) if varies else not x
     if op == "~" and type(x) is bool:  # a comparison of sizes is a relation like any other
         return not x
     name, python = _UNARY[op]
-    as_python = type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, Unusual))
-    return python(x) if as_python else dispatched(TABLE[f"numpy.{name}"], x)
+    if method := _own_method(x, f"__{python.__name__}__"):
+        return _exactly(method)(x)
+    if type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, Unusual)):
+        return python(x)
+    return computed(dispatched(TABLE[f"numpy.{name}"], x), [x])
+
+
+def _stands_in(x: Any) -> bool:
+    """Whether on plain floats this may be the very object that something else is too."""
+    if isinstance(x, Traced):
+        return bool(x.borrowed) or not x.cells.flags.writeable
+    return isinstance(x, tuple | np.ndarray) or id(x) in current().stand_ins
 
 
 def _identical(a: Any, b: Any) -> bool:
     numbers = [x for x in (a, b) if not getattr(x, "shape", ()) and isinstance(x, NUMERIC)]
     if len(numbers) == 2 and not (type(a) is type(b) is bool or infinite(a) or infinite(b)):
         raise ClaimError("`is` asks where two numbers are stored, and not whether they are equal. Use ==.")
+    alike = a.__class__ is b.__class__ or (isinstance(a, NUMERIC) and isinstance(b, NUMERIC))
+    if a is not b and alike and (_stands_in(a) or _stands_in(b)):
+        raise ClaimError(
+            "`is` is not followed for a tuple, nor for a value that a variable chose or that comes from a cache or "
+            "from outside the claim. Compare the values, or their indices."
+        )
     return a is b
 
 
 def _member(x: Any, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
-        return plain(TABLE["numpy.any"](lift(container) == x))
+        return TABLE["numpy.any"](lift(container) == x)
     if type(x) in _RATIONAL and isinstance(container, range):
-        current().rounding.key(x)
+        compared(x)
         return x.denominator == 1 and x.numerator in container
-    if not isinstance(x, NUMERIC) or not isinstance(container, list | tuple | range | set | frozenset):
-        current().rounding.key(x)
+    if not isinstance(x, NUMERIC) or type(container) not in (list, tuple, range, set, frozenset):
+        if method := _own_method(container, "__contains__"):
+            return TABLE["builtins.bool"](_exactly(method)(container, x))
+        compared(x, container if isinstance(container, list | tuple) else None)
         return x in container
     if getattr(x, "size", 1) != 1:
         raise ClaimError(f"`in` cannot look for an array of shape {lift(x).shape}. Use np.isin, or np.array_equal.")
@@ -160,17 +222,22 @@ def _member(x: Any, container: Any) -> Any:
     return found
 
 
+def _plain_sequences(a: Any, b: Any) -> bool:
+    """Whether they are equal just when their items are: two lists, or two tuples, named ones too."""
+    return any(all(isinstance(x, cls) and type(x).__eq__ is cls.__eq__ for x in (a, b)) for cls in (list, tuple))
+
+
 def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_sides: bool) -> Any:
     """`a op b`, noting the text of its sides. With `keep_sides`, a comparison of constants is not folded away."""
     if op not in COMPARISONS:
-        answer = _identical(a, b) if op.startswith("is") else _member(a, b)
+        answer = _identical(a, b) if op.startswith("is") else as_python(_member(a, b))
         return unary("not", answer) if "not" in op else answer
     if not (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or infinite(a) or infinite(b):
-        if op in ("==", "!=") and isinstance(a, list | tuple) and type(a) is type(b) and len(a) == len(b):
+        if op in ("==", "!=") and _plain_sequences(a, b) and len(a) == len(b):
             same: Any = True
             for x, y in zip(a, b):
                 same = binary("&", same, compare("==", x, y, texts, line, keep_sides=False))
-            return same if op == "==" else unary("not", same)
+            return as_python(same) if op == "==" else unary("not", same)
         return binary(op, a, b)
     if not keep_sides and type(a) in _RATIONAL and type(b) in _RATIONAL:
         _note(op, a, b, result := _PYTHON[op](a, b))
@@ -184,7 +251,7 @@ def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_
         tracer.folding = True
     if tracer.nodes[relation.node].op != "const" and (left.kind, right.kind) != (BOOL, BOOL):
         tracer.comparisons[relation.node] = Link(relation.node, op, line, sides)
-    return plain(relation)
+    return computed(relation, (a, b))
 
 
 for _op, (_, _name) in _BINARY.items():
@@ -192,6 +259,8 @@ for _op, (_, _name) in _BINARY.items():
 reads("builtins.pow")(
     lambda a, b, mod=None: binary("**", a, b) if mod is None else pow(*map(operator.index, (a, b, mod)))
 )
+reads("builtins.divmod")(lambda a, b: (binary("//", a, b), binary("%", a, b)))
+reads("builtins.abs operator.abs", takes_any=True)(partial(unary, "abs"))
 reads("operator.neg")(partial(unary, "-"))
 reads("operator.not_")(partial(unary, "not"))
 reads("operator.invert")(partial(unary, "~"))

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
@@ -12,7 +13,10 @@ import numpy as np
 
 from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.trace.contents import compared
+from lemmacheck.trace.effects import GENERATOR
 from lemmacheck.trace.registry import reads
+from lemmacheck.trace.scalars import as_python, chosen, computed, from_numpy
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import INT, REAL, Traced, Unusual, cast, dispatched, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary import arithmetic, reductions
@@ -21,7 +25,7 @@ from lemmacheck.trace.vocabulary.notation import parse_number
 from lemmacheck.trace.vocabulary.operators import binary
 from lemmacheck.trace.vocabulary.structure import astype
 
-_FIRST_TYPE = "np.{} would round every result to the type of the first. Return floats throughout."
+_FIRST_TYPE = "np.{} would round every result to the type of the first. Return floats throughout, as in max(0.0, x)."
 
 
 def counted(iterable: Iterable[Any]) -> Iterator[Any]:
@@ -41,11 +45,12 @@ def _number(value: Any, name: str) -> Traced:
 def _fold(op: str, whole: Callable[..., Any], default: int) -> Callable[..., Any]:
     def fold(iterable: Any, start: Any = default) -> Any:
         items = iterable if isinstance(iterable, Traced) else list(counted(iterable))
-        if isinstance(items, Traced) or (
+        alike = isinstance(items, Traced) or (
             len(items) > 2 and all(isinstance(x, Traced) and x.shape == items[0].shape for x in items)
-        ):
-            result = whole(items, 0)
-            return result if type(start) is int and start == default else binary(op, start, plain(result))
+        )
+        if alike and len(items) and not (isinstance(start, bool | Traced) and lift(start).kind < INT):
+            result = computed(whole(items, 0), [items] if isinstance(items, Traced) else items)
+            return result if type(start) is int and start == default else binary(op, start, result)
         return reduce(partial(binary, op), items, start)
 
     return fold
@@ -53,6 +58,15 @@ def _fold(op: str, whole: Callable[..., Any], default: int) -> Callable[..., Any
 
 reads("builtins.sum math.fsum")(_fold("+", reductions.total, 0))
 reads("math.prod")(_fold("*", reductions.product, 1))
+
+
+def _ordering(keys: list[Any], *, ties_matter: bool) -> None:
+    """Before Python itself orders constants."""
+    current().spend(len(keys) / 2)
+    if not all(isinstance(key, int | Fraction) for key in keys):
+        compared(*keys)
+    elif ties_matter and any(isinstance(key, Fraction) for key in keys):
+        current().rounding.step("argsort", [keys], ())
 
 
 def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], arg: Callable[..., Any]) -> Any:
@@ -64,11 +78,11 @@ def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], a
         if key is None and any(isinstance(x, Unusual) for x in keys):
             return reduce(partial(dispatched, pair), keys)
         if not any(isinstance(x, Traced | Unusual | float) for x in keys):
-            current().rounding.order(keys if key is not None or not all(map(np.isscalar, keys)) else ())
+            _ordering(keys, ties_matter=key is not None)
             return items[keys.index(python(keys))] if items else python(items, **options)
         keys = [x if infinite(x) else _number(x, python.__name__) for x in keys]
         if key is None:
-            return whole(keys) if len(keys) > 3 and not any(map(infinite, keys)) else reduce(pair, keys)
+            return chosen(whole(keys) if len(keys) > 3 and not any(map(infinite, keys)) else reduce(pair, keys), items)
         return one_of(items, arg(keys))
 
     return extreme
@@ -78,18 +92,37 @@ reads("builtins.max")(_extreme(max, arithmetic.maximum, reductions.largest, redu
 reads("builtins.min")(_extreme(min, arithmetic.minimum, reductions.least, reductions.argmin))
 
 
+@dataclass
+class Last:
+    """The argument of an `all` or an `any` that settles the claim at a point where it stops early."""
+
+    items: Iterator[Any]
+
+
 def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Python stops at the first decisive item, so all that comes after an undecided one is a branch."""
+
     def quantifier(iterable: Any) -> Any:
         if isinstance(iterable, Traced) and iterable.ndim == 1:
-            return whole(iterable)
-        undecided, empty = [], True
-        for value in counted(iterable):
-            empty = False
-            if isinstance(value, Traced):
+            return as_python(whole(iterable))
+        effects, is_last = current().effects, isinstance(iterable, Last)
+        undecided: list[Traced] = []
+        empty, in_branch, changes = True, False, len(effects.changes)
+        with effects.period() as start, contextlib.ExitStack() as rest:
+            for value in counted(iterable.items if is_last else iterable):
+                empty = False
+                if not isinstance(plain(value), Traced):
+                    if bool(plain(value)) == decisive:
+                        return decisive
+                    continue
                 undecided.append(astype(_number(value, name), bool))
-            elif bool(value) == decisive:
-                return decisive
-        return whole(undecided) if undecided or empty else not decisive
+                if not in_branch and undecided[-1].varies:
+                    # What the generator made is its own, unless it may have stored that in something older.
+                    kept_to_itself = min(effects.changes[changes:], default=start) >= start
+                    since = effects.since if is_last else start if kept_to_itself else None
+                    rest.enter_context(effects.branch(GENERATOR, lambda: whole(undecided) != decisive, since))
+                    in_branch = True
+        return as_python(whole(undecided)) if undecided or empty else not decisive
 
     return quantifier
 
@@ -98,46 +131,56 @@ reads("builtins.all")(_quantifier(False, reductions.every, "all"))
 reads("builtins.any")(_quantifier(True, reductions.some, "any"))
 
 
+def _sort_of(x: Any) -> Any:
+    """The same for two numbers of the same type. Each array is a sort of its own."""
+    if not isinstance(x, Traced):
+        return type(x)
+    return id(x) if x.shape or x.is_array else (x.kind, x.python, x.mixed)
+
+
 @reads("builtins.sorted")
 def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
-    items = list(counted(iterable))
+    items, made = list(counted(iterable)), current().effects.made
     keys = items if key is None else [current().follow(key)(x) for x in items]
     if not any(isinstance(x, Traced | Unusual | float) for x in keys):
-        current().rounding.order(keys)
-        current().spend(len(keys))
-        return [items[i] for i in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)]
+        _ordering(keys, ties_matter=key is not None)
+        return made([items[i] for i in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)])
     values = lift([_number(x, "sorted") for x in keys])
     if key is None:
-        return list(reductions.sort(values)[:: -1 if reverse else 1])
-    return [one_of(items, lift(index)) for index in reductions.argsort(-values if reverse else values)]
+        examples = list({_sort_of(x): x for x in items}.values())
+        return made([chosen(x, examples) for x in reductions.sort(values)[:: -1 if reverse else 1]])
+    return made([one_of(items, lift(index)) for index in reductions.argsort(-values if reverse else values)])
 
 
 @reads("builtins.float")
 def as_float(x: Any = 0) -> Any:
     if isinstance(x, str):
         return float(x) if x.strip().lstrip("+-").lower() in ("inf", "infinity") else parse_number(x)
-    return x if infinite(x) else cast(_number(x, "float"), REAL)
+    return x if infinite(x) else as_python(cast(_number(x, "float"), REAL))
 
 
 @reads("builtins.int")
 def as_int(x: Any = 0, *base: int) -> Any:
-    return int(x, *base) if isinstance(x, str) else astype(_number(x, "int"), int)
+    return int(x, *base) if isinstance(x, str) else as_python(astype(_number(x, "int"), int))
 
 
 @reads("builtins.bool")
 def as_bool(x: Any = False) -> Any:
-    return astype(_number(x, "bool"), bool) if isinstance(x, Traced | float) else bool(x)
+    return as_python(astype(_number(x, "bool"), bool)) if isinstance(x, Traced | float) else bool(x)
 
 
 @reads("builtins.round")
 def rounded(number: Any, ndigits: Any = None) -> Any:
     x = _number(number, "round")
-    return cast(arithmetic.rounding(x), INT) if ndigits is None else arithmetic.rounding(x, ndigits)
+    if ndigits is None:
+        return as_python(cast(arithmetic.rounding(x), INT))
+    return computed(arithmetic.rounding(x, ndigits), [number])
 
 
 @reads("fractions.Fraction")
 def fraction(numerator: Any = 0, denominator: Any = 1) -> Any:
-    return parse_number(numerator) if isinstance(numerator, str) else binary("/", numerator, denominator)
+    current().saw_fraction = True
+    return parse_number(numerator) if isinstance(numerator, str) else as_python(binary("/", numerator, denominator))
 
 
 @reads("builtins.range")
@@ -148,19 +191,9 @@ def counted_range(*args: Any) -> range:
     return steps
 
 
-def _stand_in(value: Any) -> Any:
-    """What the value would be on plain floats, for a question about its type."""
-    if isinstance(value, Traced):
-        return np.zeros(0, value.dtype) if value.shape else (False, 0, np.float64(0))[value.kind]
-    return np.float64(0) if isinstance(value, Fraction) else value
-
-
-reads("builtins.isinstance")(lambda value, types: isinstance(_stand_in(value), types))
-reads("builtins.hasattr")(lambda value, name: hasattr(_stand_in(value), name))
 reads("builtins.len")(len)
-reads("builtins.print")(lambda *args, **options: None)
 reads("errstate")(lambda **options: contextlib.nullcontext())
-reads("ndindex")(lambda *shape: counted(np.ndindex(*known(shape))))
+reads("ndindex")(lambda *shape: current().watched(counted(np.ndindex(*known(shape)))))
 
 
 def _iterator(name: str) -> Callable[..., Any]:
@@ -170,7 +203,8 @@ def _iterator(name: str) -> Callable[..., Any]:
     def iterate(*args: Any, **options: Any) -> Any:
         args = (current().follow(args[0]), *args[1:]) if calls_back else args
         current().reserve(known(options.get("repeat", 0)))
-        return counted(function(*args, **{option: known(value) for option, value in options.items()}))
+        items = function(*args, **{option: known(value) for option, value in options.items()})
+        return current().watched(counted(items))
 
     return iterate
 
@@ -184,21 +218,12 @@ for _name in (
 
 @reads("itertools.accumulate")
 def accumulate(iterable: Any, func: Any = operator.add, *, initial: Any = None) -> Any:
-    return itertools.accumulate(iterable, current().follow(func), initial=initial)
+    return current().watched(itertools.accumulate(iterable, current().follow(func), initial=initial))
 
 
-def cached(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`functools.cache` for one run, which passes traced arguments straight through."""
-    results: dict[Any, Any] = {}
-
-    def call(*args: Any, **options: Any) -> Any:
-        if options or not all(isinstance(arg, int | str | Fraction) for arg in args):
-            return function(*args, **options)
-        if args not in results:
-            results[args] = function(*args)
-        return results[args]
-
-    return call
+def _is_widest(first: Traced, results: Iterable[Traced]) -> bool:
+    """Whether the first result is, at every point, of a kind that holds all the others."""
+    return not first.mixed and all(result.kind <= first.kind for result in results)
 
 
 @reads("vectorize")
@@ -208,27 +233,26 @@ def vectorized(pyfunc: Any, otypes: Any = None) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         arrays = list(map(lift, args))
         grid = np.broadcast(*(x.cells for x in arrays))
-        results = [function(*(plain(Traced.of(c, x.kind)) for c, x in zip(cells, arrays))) for cells in grid]
+        results = [function(*(as_python(Traced.of(c, x.kind)) for c, x in zip(cells, arrays))) for cells in grid]
         if otypes is not None:
             return astype(results, otypes[0]).reshape(grid.shape)
-        if any(lift(result).kind > lift(results[0]).kind for result in results):
+        if len(results) > 1 and not _is_widest(lift(results[0]), map(lift, results)):
             raise ClaimError(_FIRST_TYPE.format("vectorize"))
         return lift(results).reshape(grid.shape)
 
-    return call
+    return partial(from_numpy, "vectorize", call)
 
 
 @reads("apply_along_axis")
 def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any) -> Any:
     function, x = current().follow(func1d), lift(arr)
-    kinds = []
+    results = []
 
     def lane(cells: Any) -> Any:
-        result = lift(function(Traced.of(cells, x.kind, x.borrowed), *args))
-        kinds.append(result.kind)
-        return result.cells
+        results.append(lift(function(x.moved(cells), *args)))
+        return results[-1].cells
 
     cells = np.apply_along_axis(lane, known(axis), x.cells)
-    if max(kinds) > kinds[0]:
+    if len(results) > 1 and not _is_widest(results[0], results):
         raise ClaimError(_FIRST_TYPE.format("apply_along_axis"))
-    return Traced.of(cells, kinds[0])
+    return Traced.of(cells.copy(), results[0].kind)

@@ -61,7 +61,8 @@ def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Cal
                 raise ClaimError("where= is read for sums, products, all and any. Use np.where(mask, x, np.inf).")
             x = arithmetic.where(where, x, op in ("prod", "all"))
         if initial is None:
-            return fold(op, x, axis, keepdims=keepdims)
+            result = fold(op, x, axis, keepdims=keepdims)
+            return result if dtype is None else astype(result, dtype)
         if step is None:
             raise ClaimError(f"initial= is not read for {op}. Combine it with the result.")
         if not _count(x, axis):
@@ -95,7 +96,7 @@ def _lanes(op: str, a: Any, axis: Any, kind: Kind | None = None, *, reduces: boo
 @reads("cumsum")
 def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Traced:
     x = astype(a, dtype)
-    return _lanes("cumsum", x, axis, max(x.kind, INT))
+    return lift(astype(_lanes("cumsum", x, axis, max(x.kind, INT)), dtype))
 
 
 @reads("cumprod")
@@ -164,6 +165,10 @@ def quantile(a: Any, q: Any, axis: Any = None) -> Any:
 @reads("diff")
 def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     x = lift(a)
+    if known(n) < 0:
+        raise ClaimError(f"np.diff is given the order {known(n)}. It must be 0 or more.")
+    if known(n) == 0:
+        return a
     k = normalize_axis_index(known(axis), x.ndim)
     edge = (*x.shape[:k], 1, *x.shape[k + 1 :])
     parts = [part if lift(part).shape else full(edge, part) for part in (prepend, x, append) if part is not None]
@@ -223,20 +228,29 @@ _FOLDS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "logical_and": (every, lambda a, axis: _lanes("cummin", truth(lift(a)), axis)),
     "logical_or": (some, lambda a, axis: _lanes("cummax", truth(lift(a)), axis)),
 }
+_STEPWISE = frozenset(
+    "subtract divide logaddexp hypot fmax fmin gcd lcm logical_xor bitwise_and bitwise_or bitwise_xor".split()
+)
+"""The other ufuncs that are folded. For some, such as `power`, versions of NumPy differ in what they give."""
 
 
 def ufunc_method(step: Callable[..., Any], ufunc: np.ufunc, method: str) -> Callable[..., Any]:
     """`ufunc.reduce`, `.accumulate` or `.outer`, given the meaning `step` of the ufunc itself."""
 
     def slices(a: Any, axis: Any) -> list[Traced]:
-        return [Traced.of(cells, lift(a).kind) for cells in np.moveaxis(lift(a).cells, known(axis), 0)]
+        x = lift(a)
+        x = astype(x, step(x, x).dtype)  # a copy, of the type of the result
+        return [x.moved(cells) for cells in np.moveaxis(x.cells, known(axis), 0)]
+
+    def folded(a: Any, axis: Any) -> Any:
+        return reduce(step, [False] * (ufunc.identity == 0) + slices(a, axis))
 
     whole, running = _FOLDS.get(ufunc.__name__) or (
-        lambda a, axis: reduce(step, slices(a, axis)),
+        folded,
         lambda a, axis: stack(list(accumulate(slices(a, axis), step)), axis),
     )
     if method == "outer":
         return lambda a, b: step(lift(a)[(..., *[None] * lift(b).ndim)], b)
-    if method in ("reduce", "accumulate"):
+    if method in ("reduce", "accumulate") and (ufunc.__name__ in _FOLDS or ufunc.__name__ in _STEPWISE):
         return lambda array, axis=0, **options: (whole if method == "reduce" else running)(array, axis, **options)
     raise ClaimError(f"np.{ufunc.__name__}.{method} is not read. Write it as a loop over the entries.")

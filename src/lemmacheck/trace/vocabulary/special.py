@@ -6,7 +6,19 @@ from typing import Any
 
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.value import INT, REAL, Traced, apply, cast, lift
-from lemmacheck.trace.vocabulary.arithmetic import exp, guard, lifted, log, log1p, primitive, sqrt, where
+from lemmacheck.trace.vocabulary.arithmetic import (
+    exp,
+    floor,
+    guard,
+    lifted,
+    log,
+    log1p,
+    maximum,
+    primitive,
+    sqrt,
+    where,
+)
+from lemmacheck.trace.vocabulary.missing import Sure, surely
 from lemmacheck.trace.vocabulary.reductions import largest, total
 
 primitive("erf", "scipy.special.erf math.erf")
@@ -40,8 +52,16 @@ def softmax(x: Any, axis: Any = None) -> Any:
 
 @reads("scipy.special.comb")
 def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> Traced:
-    n, k = lift(N) + (lift(k) - 1 if repetition else 0), lift(k)
-    return cast(where((k >= 0) & (k <= n), binom(n, k), 0), INT if exact else REAL)
+    N, k = lift(N), lift(k)
+    n = N + (k - 1 if repetition else 0)
+    ways = binom(n, k) if repetition and not exact else where((k >= 0) & (k <= n), binom(n, k), 0)
+    if repetition:
+        ways = where((k == 0) & (N >= 0), 1, ways)
+    return cast(guard(_is_whole(N) & _is_whole(k), ways), INT) if exact else cast(ways, REAL)
+
+
+def _is_whole(x: Traced) -> Any:
+    return floor(x) == x if x.kind == REAL else lift(True)
 
 
 @reads("scipy.special.factorial")
@@ -68,8 +88,35 @@ lifted("scipy.special.logit")(lambda p: log(p / (1 - p)))
 ndtr = lifted("scipy.special.ndtr")(lambda x: erfc(-x * sqrt(Fraction(1, 2))) / 2)
 lifted("scipy.special.log_ndtr")(lambda x: log(ndtr(x)))
 lifted("scipy.special.erfcx")(lambda x: exp(x**2) * erfc(x))
-lifted("scipy.special.beta")(lambda a, b: gamma(a) * gamma(b) / gamma(a + b))
-lifted("scipy.special.betaln")(lambda a, b: gammaln(a) + gammaln(b) - gammaln(a + b))
+
+
+def _is_pole(x: Traced) -> Any:
+    return (x <= 0) & _is_whole(x)
+
+
+def _cancelling_poles(a: Traced, b: Traced) -> tuple[Any, Any, Any]:
+    """Where the poles at a + b and at one argument cancel; and m and n such that beta is +-beta(m, n) there."""
+    n = maximum(a, b)
+    return _is_whole(a) & _is_whole(b) & (n > 0) & (a + b <= 0), 1 - a - b, n
+
+
+@lifted("scipy.special.beta")
+def beta(a: Traced, b: Traced) -> Any:
+    usual = gamma(a) * gamma(b) / gamma(a + b)
+    if surely(a) == surely(b) == Sure.POSITIVE:
+        return usual
+    cancel, m, n = _cancelling_poles(a, b)
+    reflected = (1 - 2 * (n % 2)) * gamma(m) * gamma(n) / gamma(m + n)
+    return where(_is_pole(a + b), where(cancel, reflected, 0 * gamma(a) * gamma(b)), usual)
+
+
+@lifted("scipy.special.betaln")
+def betaln(a: Traced, b: Traced) -> Any:
+    usual = gammaln(a) + gammaln(b) - gammaln(a + b)
+    if surely(a) == surely(b) == Sure.POSITIVE:
+        return usual
+    cancel, m, n = _cancelling_poles(a, b)
+    return where(cancel, gammaln(m) + gammaln(n) - gammaln(m + n), usual)
 
 
 def _normal(name: str, function: Callable[[Traced, Traced], Any]) -> None:
@@ -90,6 +137,8 @@ _normal("logpdf", lambda z, scale: -(z**2) / 2 - log(scale * sqrt(2 * apply("pi"
 
 @reads("scipy.stats.entropy")
 def entropy(pk: Any, qk: Any = None, base: Any = None, axis: Any = 0) -> Any:
+    if qk is not None and lift(pk).shape != lift(qk).shape:
+        pk, qk = lift(pk) + 0 * lift(qk), lift(qk) + 0 * lift(pk)
     p, q = (x if x is None else lift(x) / total(x, axis, keepdims=True) for x in (pk, qk))
     nats = total(-xlogy(p, p) if q is None else rel_entr(p, q), axis)
     return nats if base is None else nats / log(base)

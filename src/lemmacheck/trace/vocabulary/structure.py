@@ -1,7 +1,6 @@
 """Making arrays and moving their entries about. NumPy itself does the moving, on the cell numbers."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial
 from math import prod
 from typing import Any
@@ -9,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.errors import ClaimError
+from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import reads
+from lemmacheck.trace.scalars import as_python
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, plain, truth
+from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, truth
 from lemmacheck.trace.vocabulary.arithmetic import ceil, guard, maximum, power, trunc
 
 _SHAPE = "A shape depends on {}. Use an integer variable, or a constant."
@@ -43,15 +44,14 @@ def array(object: Any, dtype: Any = None, *, copy: bool = True, ndmin: int = 0) 
 
 reads("asarray asanyarray")(partial(array, copy=False))
 reads("copy ndarray.copy")(lambda a: array(a))
-reads("float64")(lambda x: astype(x, float))
-reads("int64")(lambda x: astype(x, int))
-reads("bool_")(lambda x: astype(x, bool))
+reads("float64")(lambda x: array(x, float, copy=False))
+reads("int64")(lambda x: array(x, int, copy=False))
+reads("bool_")(lambda x: array(x, bool, copy=False))
 reads("fromiter")(lambda iterable, dtype: array(list(iterable), dtype))
 reads("real")(lift)
 reads("shape")(lambda a: lift(a).shape)
 reads("ndim")(lambda a: lift(a).ndim)
 reads("size")(lambda a, axis=None: lift(a).size if axis is None else lift(a).shape[axis])
-reads("isscalar")(lambda x: isinstance(x, Traced | int | Fraction) and not lift(x).shape)
 reads("ndarray.item")(lambda x: x.reshape(()))
 reads("ndarray.flatten")(lambda x: x.ravel().copy())
 reads("ndarray.fill")(lambda x, value: x.__setitem__(..., value))
@@ -59,7 +59,7 @@ reads("ndarray.fill")(lambda x, value: x.__setitem__(..., value))
 
 @reads("ndarray.tolist")
 def tolist(x: Traced) -> Any:
-    return [tolist(lift(row)) for row in x] if x.shape else plain(x)
+    return current().effects.made([tolist(row) for row in x]) if x.shape else as_python(x)
 
 
 def _shape(shape: Any) -> tuple[int, ...]:
@@ -116,6 +116,8 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
         return astype(np.array(range(start, stop, step)) if step * (stop - start) > 0 else np.arange(0), dtype)
     span = lift(stop) - start
     (count,) = _shape(cast(maximum(ceil(span / step), 0), INT))
+    if dtype is not None and _kind(dtype) < REAL:  # NumPy converts the first two entries, and goes on from those
+        start, step = astype(start, int), astype(lift(start) + step, int) - astype(start, int)
     return astype(cast(start + step * lift(np.arange(count)), max(span.kind, lift(step).kind)), dtype)
 
 
@@ -135,6 +137,8 @@ def _mover(function: Any) -> Callable[..., Any]:
 
     def move(x: Any, *args: Any, **options: Any) -> Any:
         x, args = lift(x), known(args, _SHAPE)
+        if {"K", "A"} & {order.upper() for order in (*args, *options.values()) if isinstance(order, str)}:
+            raise ClaimError('order="K" and order="A" depend on the layout of memory. Use order="C" or order="F".')
         if args and function in (np.tile, np.repeat):
             current().reserve(x.size * (prod if function is np.tile else max)(np.ravel(args[0]).tolist()))
         if x.ndim == 1 and function in (np.diag, np.diagflat, np.tril, np.triu):
@@ -143,12 +147,12 @@ def _mover(function: Any) -> Callable[..., Any]:
         if x.shape and result is x.cells:
             return x
         if isinstance(result, list | tuple):
-            return [Traced.of(cells, x.kind, x.borrowed) for cells in result]
+            return current().effects.made([x.moved(cells) for cells in result])
         if function in (np.reshape, np.ravel) and x.ndim > 1 and np.ndim(result):
             # Whether NumPy gives a view here depends on the layout of its memory, which is not followed.
             before = x.cells.copy()
             return Traced.of(result.copy(), x.kind, lambda: np.array_equal(x.cells, before))
-        return Traced.of(result, x.kind, x.borrowed if np.may_share_memory(result, x.cells) else None)
+        return x.moved(result)
 
     return move
 
@@ -177,7 +181,7 @@ def _joiner(function: Any) -> Callable[..., Traced]:
     def join(arrays: Any, axis: Any = ...) -> Traced:
         kinds: list[Kind] = []
         cells = function(_cells(arrays, kinds, nested=function is np.block), *([] if axis is ... else [known(axis)]))
-        return Traced.of(cells, max(kinds))
+        return Traced.of(cells.copy() if cells.base is not None else cells, max(kinds))
 
     return join
 
@@ -232,7 +236,7 @@ def _on_constants(function: Any) -> Callable[..., Any]:
     def call(*args: Any, **options: Any) -> Any:
         advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
         args = known(args, advice)
-        current().rounding.key(args if function is np.unique else ())
+        compared(np.ravel(args[0]).tolist() if function is np.unique else None)
         if function is np.indices:
             _shape(args[0])
         elif "indices" in function.__name__:
@@ -251,4 +255,4 @@ for _name in "triu_indices tril_indices diag_indices indices ix_ nonzero flatnon
 def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
     flat, dims = lift(indices), _shape(shape)
     flat = guard((flat >= 0) & (flat < prod(dims)), flat)
-    return tuple(plain(flat // prod(dims[k + 1 :]) % n) for k, n in enumerate(dims))
+    return tuple(flat // prod(dims[k + 1 :]) % n for k, n in enumerate(dims))
