@@ -20,8 +20,9 @@ from lemmacheck import ClaimError, Domain
 from lemmacheck.checking import Check
 from lemmacheck.effort import Effort, Spent
 from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.search.arena import Arena, Found, Tally
+from lemmacheck.search.arena import Arena, Found
 from lemmacheck.search.campaign import METHODS
+from lemmacheck.search.tally import Tally
 from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import Reader, earlier_variables
 
@@ -45,14 +46,14 @@ def lemmacheck(claim, budget, seed, view, methods=METHODS):
     """The time includes simplifying the witness and confirming it with mpmath. The peers' times do not."""
     start = time.perf_counter()
     check = Check(Reader(claim), Effort(budget), seed, methods)
-    found = (check.search(check.effort, view)[2] if view else check.run().witness) is not None
+    found = (check.campaign(check.effort, view)[0].run() if view else check.run().witness) is not None
     return Run(time.perf_counter() - start if found else None, found)
 
 
 def hypothesis_on_mpmath(claim, budget, seed, view):
     start = time.perf_counter()
     check = Check(Reader(claim), Effort(budget), seed, {"hypothesis"})
-    found = check.search(check.effort, view or (lambda statement: statement))[2] is not None
+    found = check.campaign(check.effort, view or (lambda statement: statement))[0].run() is not None
     return Run(time.perf_counter() - start if found else None, found)
 
 

@@ -19,9 +19,10 @@ from lemmacheck import check, forall, integers, reals, simplex
 from lemmacheck.effort import Effort
 from lemmacheck.evaluate.floats import FloatProgram
 from lemmacheck.judge import Judge
-from lemmacheck.search.arena import Aim, Arena, Finding, Tally
+from lemmacheck.search.arena import Aim, Arena, Finding
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.simplify import simplified
+from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader
 
 RNG = np.random.default_rng(0)

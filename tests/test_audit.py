@@ -72,6 +72,30 @@ def test_a_hypothesis_that_gives_the_claim_a_value_is_needed():
     assert found.closest.margin < 1e-6
 
 
+def test_a_slack_constant_is_measured_and_a_trivial_equality_hides_nothing():
+    @forall(s=reals())
+    def claim(s):
+        return np.cosh(s) <= np.exp(1000 * s**2)
+
+    found = audit(claim)
+    assert [(c.text, c.line, c.value, c.limit) for c in found.constants] == [
+        ("1000", claim.line + 2, 1000, Fraction(1, 2))
+    ]
+    assert "1000 in line" in str(found) and "could be lowered to 1/2" in str(found)
+    assert (found.sensitivities[0].caught, found.sensitivities[0].missed) == (None, Fraction(1, 2))
+
+
+def test_only_the_numbers_of_the_conclusion_are_constants():
+    @forall(x=reals(ge=0, le=1, shape=(2,)))
+    def claim(x):
+        assume(x[0] <= 0.9)
+        bound = 3.5
+        return (sum(x[k] for k in range(2)) <= bound) & (x[1] >= -1 / 4) & (x[1] <= 1) & (2 * x == x + x)
+
+    limits = {constant.text: constant.limit for constant in audit(claim).constants}
+    assert limits == {"3.5": Fraction(19, 10), "-1 / 4": 0, "1": 1}
+
+
 def test_a_vacuous_claim_shows_which_hypotheses_clash():
     @forall(x=reals(ge=0))
     def vacuous(x):

@@ -28,7 +28,7 @@ def answers(name):
 def test_the_judge_confirms_the_known_witness(kind, name):
     result = check(claims(f"{kind}_false")[name], replay=[answers(f"{kind}_witnesses")[name]])
     assert (result.verdict, result.found_by) == ("refuted", "a stored witness")
-    assert result.certificate.endswith(", confirmed with mpmath")
+    assert result.certificate.endswith(", confirmed with mpmath") and "plain Python" in result.certificate
 
 
 @pytest.mark.parametrize(("kind", "name"), cases("true"))
@@ -38,13 +38,13 @@ def test_a_true_claim_holds(kind, name):
     assert result.verdict == "proved" or result.evidence.hypothesis_examples or not result.evidence.all_sizes
 
 
-@pytest.mark.parametrize("name", claims("traps"))
-def test_a_trap_has_an_allowed_outcome(name):
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in ("traps", "misread") for name in claims(kind)])
+def test_a_trap_has_an_allowed_outcome(kind, name):
     try:
-        outcome = check(claims("traps")[name]).verdict
+        outcome = check(claims(kind)[name]).verdict
     except ClaimError:
         outcome = "error"
-    assert outcome in answers("traps_expected")[name]["allowed"]
+    assert outcome in answers(f"{kind}_expected")[name]["allowed"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-HEADLINE = re.compile(r"^[A-Z]{5,} +\w+", re.MULTILINE)
+HEADLINE = re.compile(r"^[A-Z]{4,} +\w+", re.MULTILINE)
 
 
 def run(command, folder):

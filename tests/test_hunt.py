@@ -19,7 +19,7 @@ from lemmacheck.hunt.sortie import Haul
 from lemmacheck.ledger.guard import Guard
 from lemmacheck.ledger.witnesses import read_witnesses
 from lemmacheck.result import Approach, Evidence, LinkResult, Result, Verdict, Witness
-from lemmacheck.search.arena import Tally
+from lemmacheck.search.tally import Tally
 
 TRUE = """
     @forall(K=integers(ge=2, le=30), x=lambda K: reals(shape=(K,)))

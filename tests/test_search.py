@@ -204,4 +204,5 @@ def test_an_equation_that_cannot_be_solved_is_owned_up_to():
         assume(np.exp(x) + np.exp(y) == 2)
         return x + y <= 0
 
-    assert "could not be solved" in str(check(claim))
+    result = check(claim)
+    assert result.verdict == "inconclusive" and "could not be solved" in result.reason

@@ -251,3 +251,13 @@ def test_the_command(project):
     several = project.lemmacheck("sharpen", "lemmas.py", "x")
     assert several.code == 2 and "lemmas.py::square" in several.out
     assert {path.name for path in project.root.iterdir()} - {"__pycache__"} == {"lemmas.py", "pytest.ini"}
+
+
+@pytest.mark.parametrize(
+    ("relation", "moving"),
+    [(lambda n, x: x.sum() <= 2 * (n + 1) * x.max(), ("n",)), (lambda n, x: x.sum() <= 2 * n * x.max(), ())],
+)
+def test_a_value_that_is_still_moving_with_a_size_says_so(relation, moving):
+    edge = sharpen(forall(n=integers(ge=1, le=6), x=lambda n: reals(ge=0, shape=(n,)))(relation), "2", budget=None)
+    assert edge.turns[0].moving_with == moving
+    assert ("still moving with n" in str(edge)) == bool(moving)

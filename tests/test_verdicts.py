@@ -26,7 +26,7 @@ def test_a_refutation_reads_as_designed():
         "          2 * x   2",
         f"     <=   1       1   FALSE by 1 (line {half.line + 2})",
         "",
-        "  certified in rational arithmetic, confirmed with mpmath; found by sampling",
+        "  certified in rational arithmetic, reproduced in plain Python, confirmed with mpmath; found by sampling",
         "  to keep it: @example(x=1)",
     ]
 
@@ -102,7 +102,7 @@ def test_a_vacuous_claim_names_its_hypothesis():
 def test_a_strict_tie_that_cannot_be_certified_does_not_survive():
     @forall(x=reals(ge=2, le=3))
     def claim(x):
-        return np.log(x * x) < 2 * np.log(x)
+        return np.sin(2 * x) < 2 * np.sin(x) * np.cos(x)
 
     assert check(claim).verdict == "inconclusive"
 

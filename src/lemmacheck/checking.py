@@ -2,19 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
-from lemmacheck import explain, survey
+from lemmacheck import explain, survey, text
 from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
-from lemmacheck.effort import DEFAULT_WORK, Effort
-from lemmacheck.errors import ClaimError
-from lemmacheck.judge import Judge, Outcome
+from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Overrun, limited
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.judge import Judge, Opinion, Outcome, Ruling
 from lemmacheck.points import fitted, read_point
+from lemmacheck.rerun import AGREES, rerun
 from lemmacheck.result import Evaluation, LinkResult, Result, Verdict, Witness
 from lemmacheck.search.arena import Finding
 from lemmacheck.search.campaign import METHODS, Campaign
@@ -23,7 +25,10 @@ from lemmacheck.statement import Link, Point, Statement
 from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import Reader, earlier_variables
 
+View = Callable[[Statement], Statement]
 _VERDICTS = {Outcome.VIOLATED: Verdict.REFUTED, Outcome.UNDEFINED: Verdict.UNDEFINED}
+_SIMPLIFYING_OVERTIME = 0.45
+"""A share for `Effort.overtime`, which leaves time to certify the witness."""
 
 
 def check(
@@ -65,11 +70,16 @@ def evaluate(claim: Claim, given: Mapping[str, Any]) -> Evaluation:
         )
     judge = Judge(statement)
     ruling = explain.readable(judge, point, judge.rule(point))
-    reason = explain.without_value(statement, ruling) if ruling.outcome == Outcome.UNDEFINED else None
     links = tuple(explain.link_at(link, statement, ruling) for link in statement.links)
-    return Evaluation(
-        claim.name, Witness(point), ruling.outcome, links, statement.is_chain, reason or judge.unmet(ruling)
-    )
+    return Evaluation(claim.name, Witness(point), ruling.outcome, links, statement.is_chain, _why(judge, ruling))
+
+
+def _why(judge: Judge, ruling: Ruling) -> str | None:
+    if ruling.outcome == Outcome.UNDEFINED:
+        return explain.without_value(judge.statement, ruling)
+    if ruling.outcome == Outcome.UNDECIDED:
+        return explain.obstacle(judge.statement, ruling)
+    return next(iter(judge.unmet(ruling)), None)
 
 
 def statement_at(reader: Reader, given: Mapping[str, Any]) -> tuple[Statement | None, Point]:
@@ -91,81 +101,118 @@ def adversary(claim: Claim, name: str, point: Point) -> Any:
 
 @dataclass
 class Check:
+    """One check of a claim, from its pinned examples to its result."""
+
     reader: Reader
     effort: Effort
     seed: int
     methods: Collection[str] = METHODS
+    reports_survival: ClassVar[bool] = True
+    """A survivor is shown to the user, so it is measured, and run in plain Python."""
 
     def run(self, replay: Sequence[Mapping[str, Any]] = ()) -> Result:
         start, claim = time.perf_counter(), self.reader.claim
-        finding, held, notes = self._try_given(replay)
         result = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE, erratum=claim.erratum)
-        result = replace(result, points=len(claim.examples) + len(replay), notes=tuple(notes))
-        if finding is None:
-            campaign, ladder, finding = self.search(self.effort)
-            campaign.tally.held += held
-            campaign.tally.admissible += held
-            points = result.points + campaign.tally.points
-            result = replace(result, points=points, evidence=survey.evidence(campaign, ladder))
-            if finding:
-                finding = self.simplify(finding)
-            else:
-                result = survey.concluded(result, campaign, ladder)
-        return replace(self.certify(result, finding) if finding else result, seconds=time.perf_counter() - start)
+        try:
+            with limited(self.effort.overtime(LAST_OVERTIME)):
+                result = self._run(replace(result, points=len(claim.examples) + len(replay)), replay)
+        except Overrun:
+            result = replace(result, reason="the budget ended while a given point was judged; give a larger one")
+        return replace(result, seconds=time.perf_counter() - start)
 
-    def _try_given(self, replay: Sequence[Mapping[str, Any]]) -> tuple[Finding | None, int, list[str]]:
-        """A witness among the examples and stored points, how many of them held, and notes on those that did not."""
-        held, notes = 0, list[str]()
-        for number, given in enumerate([*self.reader.claim.examples, *replay], 1):
-            pinned = number <= len(self.reader.claim.examples)
+    def _run(self, result: Result, replay: Sequence[Mapping[str, Any]]) -> Result:
+        given = []
+        for number, method, judge, point in self._given(replay):
+            ruling = judge.rule(point) if judge else Ruling(Outcome.INADMISSIBLE, 0, {})
+            if judge and ruling.outcome.fails:
+                return self.certify(result, Finding(judge.statement, point, ruling.outcome, method, ruling))
+            if number and not ruling.outcome.holds:
+                result = replace(
+                    result, notes=(*result.notes, f"Example {number} is {ruling.outcome}, so it tests nothing.")
+                )
+            if judge and not judge.statement.vacuous:
+                given.append((judge, point, ruling))
+        campaign, ladder = self.campaign(self.effort)
+        for judge, point, ruling in given:
+            campaign.tally.count(judge, point, ruling, alarming=True)
+        finding = campaign.run(measuring=self.reports_survival)
+        result = replace(
+            result, points=result.points + campaign.tally.points, evidence=survey.evidence(campaign, ladder)
+        )
+        if finding:
+            return self.certify(result, self.simplify(finding))
+        result = survey.concluded(result, campaign, ladder)
+        if not (result.verdict.holds and self.reports_survival):
+            return result
+        result = self._rerun_survivor(result, campaign)
+        return survey.with_closeness(result, campaign) if result.verdict.holds else result
+
+    def _given(self, replay: Sequence[Mapping[str, Any]]) -> Iterator[tuple[int, str, Judge | None, Point]]:
+        """The examples with their numbers, and then the stored points with 0. No judge stands for excluded sizes."""
+        examples = self.reader.claim.examples
+        for number, given in [*enumerate(examples, 1), *((0, point) for point in replay)]:
             try:
                 statement, point = statement_at(self.reader, given)
             except ClaimError:
-                if pinned:
+                if number:
                     raise
                 continue  # the claim has changed since the point was stored
-            outcome = Judge(statement).rule(point).outcome if statement else Outcome.INADMISSIBLE
-            if statement and outcome.fails:
-                method = "a pinned example" if pinned else "a stored witness"
-                return Finding(statement, point, outcome, method), held, notes
-            held += outcome.holds and statement is not None and not statement.vacuous
-            if pinned and not outcome.holds:
-                notes.append(f"Example {number} is {outcome}, so it tests nothing.")
-        return None, held, notes
+            method = "a pinned example" if number else "a stored witness"
+            yield number, method, Judge(statement) if statement else None, point
 
-    def search(
-        self, effort: Effort, view: Callable[[Statement], Statement] = lambda statement: statement
-    ) -> tuple[Campaign, Ladder, Finding | None]:
+    def campaign(self, effort: Effort, view: View = lambda statement: statement) -> tuple[Campaign, Ladder]:
         ladder = Ladder(self.reader, effort)
-        campaign = Campaign(map(view, ladder), effort, self.seed, self.methods, partial(adversary, self.reader.claim))
-        return campaign, ladder, campaign.run()
+        return Campaign(
+            map(view, ladder), effort, self.seed, self.methods, partial(adversary, self.reader.claim)
+        ), ladder
 
-    def simplify(
-        self, finding: Finding, view: Callable[[Statement], Statement] = lambda statement: statement
-    ) -> Finding:
+    def simplify(self, finding: Finding, view: View = lambda statement: statement) -> Finding:
         def read(sizes: dict[str, int]) -> Statement | None:
-            statement = self.reader.read(sizes)
-            return view(statement) if isinstance(statement, Statement) else None
+            with suppress(TooLarge):
+                if isinstance(statement := self.reader.read(sizes), Statement):
+                    return view(statement)
+            return None
 
-        smaller = simplified(finding, read, self.effort, self.seed)
+        with limited(self.effort.overtime(_SIMPLIFYING_OVERTIME)):
+            smaller = simplified(finding, read, self.effort, self.seed)
         return replace(smaller, point=fitted(smaller.point, smaller.statement))
 
+    def rerun(self, statement: Statement, point: Point, ruling: Ruling) -> Opinion:
+        return rerun(self.reader.claim.function, statement, point, ruling, assumed=True)
+
+    def _rerun_survivor(self, result: Result, campaign: Campaign) -> Result:
+        """`result`, with what plain Python finds at a few points at which the judge found the claim to hold."""
+        opinions = []
+        for judge, held, ruling, _ in campaign.tally.held_points:
+            point = fitted(held, judge.statement)
+            opinions.append(opinion := self.rerun(judge.statement, point, ruling))
+            if opinion.objects:
+                return _withheld(result, "that it holds", point, opinion)
+        if count := opinions.count(AGREES):
+            return replace(result, certificate=f"{AGREES.text} at {count} point{'s' * (count > 1)}")
+        return replace(result, certificate=opinions[0].text)
+
     def certify(self, result: Result, finding: Finding) -> Result:
-        """The result for a witness. The judge rules on it afresh, and mpmath is asked too."""
+        """The result for a witness. The judge rules on it afresh, and plain Python and mpmath are asked too."""
         statement, point = finding.statement, fitted(finding.point, finding.statement)
-        judge = Judge(statement)
-        ruling = judge.rule(point)
-        opinion = judge.second_opinion(point, ruling)
-        if not ruling.outcome.fails or opinion.objects:
-            reason = f"the judge found a violation at {Witness(point).text()}, but {opinion.text}; please report this"
-            return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
+        judge, ruling = Judge(statement), finding.ruling
+        with suppress(Overrun):
+            ruling = judge.rule(point)
+        if ruling is None:
+            return replace(result, reason="the budget ended before a witness was certified; give a larger one")
+        if not ruling.outcome.fails:
+            return _withheld(result, "that it fails", point, Opinion(f"at a second look the point {ruling.outcome}"))
+        opinions = self.rerun(statement, point, ruling), judge.second_opinion(point, ruling)
+        if objection := next((opinion for opinion in opinions if opinion.objects), None):
+            return _withheld(result, "that it fails", point, objection)
         verdict, arithmetic = _VERDICTS[ruling.outcome], "rational" if judge.is_rational(ruling) else "ball"
         ruling = explain.readable(judge, point, ruling)
         links = [explain.link_at(link, statement, ruling) for link in statement.links]
         links = [replace(link, verdict=Verdict.REFUTED) if link.holds_here is False else link for link in links]
         ends = None
         if statement.is_chain and verdict == Verdict.REFUTED:
-            links, ends = self._other_links(finding, links)
+            with suppress(Overrun):
+                links, ends = self._other_links(finding, links)
         return replace(
             result,
             verdict=verdict,
@@ -174,7 +221,7 @@ class Check:
             ends=ends,
             is_chain=statement.is_chain,
             found_by=finding.method,
-            certificate=f"certified in {arithmetic} arithmetic, {opinion.text}",
+            certificate=", ".join([f"certified in {arithmetic} arithmetic", *(opinion.text for opinion in opinions)]),
             reason=explain.without_value(statement, ruling) if verdict == Verdict.UNDEFINED else None,
             notes=(*result.notes, *explain.hints(statement, ruling)),
         )
@@ -207,10 +254,19 @@ class Check:
         def view(statement: Statement) -> Statement:
             return _only(statement, choose)
 
-        campaign, _, finding = self.search(self.effort.extra(DEFAULT_WORK / 2, 0.4), view)
-        if finding:
+        campaign, _ = self.campaign(self.effort.extra(DEFAULT_WORK / 2, 0.4), view)
+        if finding := campaign.run():
             return _VERDICTS[finding.outcome], self.simplify(finding, view)
-        return Verdict.SURVIVED if campaign.tally.held else Verdict.INCONCLUSIVE, None
+        return Verdict.SURVIVED if campaign.tally.earns_survival else Verdict.INCONCLUSIVE, None
+
+
+def _withheld(result: Result, finding: str, point: Point, objection: Opinion) -> Result:
+    """No verdict is given when two ways of computing disagree."""
+    where = f" at {text.point(point)}" if point else ""
+    reason = (
+        f"the judge finds {finding}{where}, but {objection.text}. lemmacheck may have misread it; please report this"
+    )
+    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
 
 def _links(numbers: list[int], statement: Statement) -> list[Link]:

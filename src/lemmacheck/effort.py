@@ -1,16 +1,57 @@
 """How much a check may do: a time, or a fixed amount of work.
 
-Work is counted in nominal seconds, from the sizes of things and never from a clock. Every choice of the search is
-made by work, so a seed takes the same path on any machine; a clock only says where the path ends.
+Work is counted in nominal seconds, from the sizes of things. A fixed amount of it takes a seed along the same path on
+any machine. With a time, the clock steers the search too.
+
+An `Effort` is consulted between the steps of a search. A `Limit` also cuts short a step that is under way.
 """
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 DEFAULT_WORK = 0.45
+LAST_OVERTIME = 0.7
+"""The share for `Effort.overtime` at which all stops: well within twice a budget and a second."""
 
 
 class Spent(BaseException):
     """The effort is used up. Not an Exception, so that it passes through Hypothesis and through a claim's code."""
+
+
+class Overrun(Spent):
+    """A computation was cut short, or not begun, because it would pass a limit."""
+
+
+@dataclass
+class Limit:
+    work: float = math.inf
+    deadline: float | None = None
+    used: float = 0.0
+
+
+_LIMITS: ContextVar[tuple[Limit, ...]] = ContextVar("limits", default=())
+
+
+@contextmanager
+def limited(limit: Limit) -> Iterator[Limit]:
+    """Hold all that runs inside to a limit, besides those that are in force already."""
+    token = _LIMITS.set((*_LIMITS.get(), limit))
+    try:
+        yield limit
+    finally:
+        _LIMITS.reset(token)
+
+
+def pace(work: float) -> None:
+    """Announce work that is about to be done. Raises `Overrun` if it would pass a limit."""
+    for limit in _LIMITS.get():
+        if limit.used + work > limit.work or (limit.deadline and time.perf_counter() + work > limit.deadline):
+            raise Overrun
+        limit.used += work
 
 
 class Effort:
@@ -19,6 +60,13 @@ class Effort:
         self.allowance = work if seconds is None else seconds
         self.deadline = None if seconds is None else time.perf_counter() + seconds
         self.used = 0.0
+        self._planned_end = self.deadline
+
+    def overtime(self, share: float) -> Limit:
+        """For finishing what is under way when a time ends: a share of that time again, and of a second."""
+        if self._planned_end is None:
+            return Limit()
+        return Limit(deadline=self._planned_end + share * (self.allowance + 1))
 
     @property
     def left(self) -> float:

@@ -7,6 +7,8 @@ import mpmath
 import numpy as np
 from flint import arb
 
+from lemmacheck.effort import Overrun
+from lemmacheck.graph import ancestors
 from lemmacheck.judge import Judge, Ruling, relative_gap, sides_at
 from lemmacheck.primitives import PRIMITIVES, balls
 from lemmacheck.primitives.balls import UNDEFINED, has_value, is_false, is_true
@@ -14,12 +16,23 @@ from lemmacheck.primitives.record import entries
 from lemmacheck.result import LinkResult
 from lemmacheck.statement import Link, Point, Statement
 
+_NEGLIGIBLE = 2.0**-60
+"""A ball that is narrower than this is as good as a number."""
+_TOO_WIDE = {
+    "integral": "the integral at {} cannot be enclosed closely; its integrand may be singular, have a kink or a jump, "
+    "or hold another integral. Split it at such points",
+    "root": "the zero at {} cannot be enclosed; its function may not be monotone and continuous",
+    "eigenvectors": "a repeated eigenvalue does not determine its eigenvectors",
+}
+
 
 def digits(x: Any, count: int = 6) -> str:
     if not has_value(x):
         return "no value" if x is UNDEFINED else "unknown"
     if arb(x).contains(0):
-        return "0"
+        return "0" if arb(x).rad() < _NEGLIGIBLE else f"0 +- {digits(arb(x).rad(), 1)}"
+    if type(x) is arb and x.rel_accuracy_bits() < 3.33 * count + 1:  # not all of those digits would be right
+        return f"{digits(x.mid(), count)} +- {digits(x.rad(), 2)}"
     mantissa, exponent = arb(x).mid().man_exp()
     if abs(exponent) > 1 << 200:
         return str(arb(x).str(count, radius=False))
@@ -44,6 +57,8 @@ def link_at(link: Link, statement: Statement, ruling: Ruling) -> LinkResult:
         a, b = pairs[worst]
         count = int(np.clip(3 - np.log10(abs(gaps[worst])), 6, 30)) if gaps[worst] else 6
         gap = digits(abs(b - a), 5) if has_value(a) and has_value(b) else None
+        if gap == "0" and holds is False and link.op not in ("<", ">", "!="):
+            gap = None  # the sides are known to differ, by less than a ball can show
         values = digits(a, count), digits(b, count)
     index = tuple(map(int, np.unravel_index(worst, statement.nodes[link.node].shape)))
     return replace(result, values=values, gap=gap, index=index, holds_here=holds)
@@ -62,13 +77,15 @@ def readable(judge: Judge, point: Point, ruling: Ruling) -> Ruling:
             gaps = [arb(b - a) for a, b in pairs]
         if all(gap.contains(0) or gap.rel_accuracy_bits() > 24 for gap in gaps):
             break
-        with balls.precision(2 * ruling.bits):
-            ruling = replace(ruling, bits=2 * ruling.bits, values=judge.program.at(point))
+        try:
+            ruling = judge.refined(point, ruling)
+        except Overrun:
+            break
     return ruling
 
 
-def without_value(statement: Statement, ruling: Ruling) -> str:
-    """Where the first operation stands that leaves the conclusion without a value, and what it is."""
+def first_without_value(statement: Statement, ruling: Ruling) -> int:
+    """The first operation that leaves the conclusion without a value."""
 
     def undefined(position: int) -> bool:
         return any(x is UNDEFINED for x in entries(ruling.values[position]))
@@ -79,14 +96,44 @@ def without_value(statement: Statement, ruling: Ruling) -> str:
         if op == "where" and not shape and not undefined(args[0]):
             args = (args[1] if is_true(ruling.values[args[0]]) else args[2],)
         if (cause := next((arg for arg in args if undefined(arg)), None)) is None:
-            return f"{statement.places.get(position, 'the claim')} meets {PRIMITIVES[op].partial}"
+            return position
         position = cause
+
+
+def without_value(statement: Statement, ruling: Ruling) -> str:
+    """Where that operation stands, and what it is."""
+    position = first_without_value(statement, ruling)
+    return f"{statement.places.get(position, 'the claim')} meets {PRIMITIVES[statement.nodes[position].op].partial}"
+
+
+def obstacle(statement: Statement, ruling: Ruling) -> str:
+    """Why a point is undecided."""
+    if not ruling.values:
+        return "judging it takes more than the effort allows; give a larger budget"
+
+    def is_open(node: int) -> bool:
+        return any(type(x) is arb for x in entries(ruling.values[node]))
+
+    hypothesis = next((h for h in statement.hypotheses if is_open(h.node)), None)
+    roots = [hypothesis.node] if hypothesis else [link.node for link in statement.links if is_open(link.node)]
+    for position in ancestors(statement.nodes, roots):
+        op, place = statement.nodes[position].op, statement.places.get(position, "the claim")
+        enclosures = [x for x in entries(ruling.values[position]) if type(x) is arb]
+        if op in _TOO_WIDE and not all(x.rad() < _NEGLIGIBLE * (1 + abs(x)) for x in enclosures):
+            return _TOO_WIDE[op].format(place)
+        if not all(x.is_finite() for x in enclosures):
+            if partial := PRIMITIVES[op].partial:
+                return f"it cannot be told whether {place} meets {partial}"
+            return "its numbers are too large for ball arithmetic"
+    if hypothesis:
+        return f"the hypothesis {hypothesis.text} is a tie that cannot be proved; leave it out if it always holds"
+    return "numbers agree to hundreds of digits, and cannot be proved equal; simplify them by hand"
 
 
 def hints(statement: Statement, ruling: Ruling) -> list[str]:
     """Advice for a violation that may come from a slip of notation."""
     for link in statement.links:
-        if link.sides and link.op in ("<=", "<", ">=", ">") and any(map(is_false, entries(ruling.values[link.node]))):
+        if link.sides and link.is_inequality and any(map(is_false, entries(ruling.values[link.node]))):
             sides = [ruling.values[side.node] for side in link.sides]
             matrices = [side for side in sides if np.ndim(side)]
             if matrices and all(map(_symmetric, matrices)) and all(np.ndim(side) or side == 0 for side in sides):

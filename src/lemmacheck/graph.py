@@ -28,9 +28,10 @@ class Body(NamedTuple):
 class Builder:
     """A growing graph, in which equal nodes are stored once."""
 
-    def __init__(self) -> None:
-        self.nodes: list[Node] = []
-        self._positions: dict[Node, int] = {}
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        """It starts with `nodes`, which keep their positions."""
+        self.nodes = list(nodes)
+        self._positions = {node: position for position, node in enumerate(self.nodes)}
 
     def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None) -> int:
         node = Node(op, args, shape, param)

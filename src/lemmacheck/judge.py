@@ -4,7 +4,7 @@ Only a run in rational and ball arithmetic can find a point admissible and viola
 close sides as equal can only ever add evidence that the claim holds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -14,10 +14,11 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmacheck import limits
+from lemmacheck.effort import Overrun
 from lemmacheck.evaluate.exact import ExactProgram, Values
 from lemmacheck.points import flat
 from lemmacheck.primitives import balls, rounded
-from lemmacheck.primitives.balls import UNDEFINED, is_false, is_true
+from lemmacheck.primitives.balls import UNDEFINED, has_value, is_false, is_true
 from lemmacheck.primitives.record import entries
 from lemmacheck.statement import Point, Statement
 
@@ -45,18 +46,21 @@ class Ruling:
     outcome: Outcome
     bits: int
     values: Values
-    runs: int = 1
+    if_tied: Outcome | None = None
+    """For an undecided point: its outcome if numbers that agree to hundreds of bits are equal."""
 
 
 @dataclass(frozen=True)
 class Opinion:
-    """What mpmath makes of a ruling."""
+    """What another way of computing makes of a ruling."""
 
     text: str
     objects: bool = False
 
 
 class Judge:
+    """Rules on the points of one statement."""
+
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
         self._outputs = [h.node for h in statement.hypotheses] + [link.node for link in statement.links]
@@ -71,23 +75,42 @@ class Judge:
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, self._first_bits, {})
-        bits, runs = min(self._first_bits, most_bits), 0
-        while True:
-            with balls.precision(bits):
-                values = self.program.at(point)
-            outcome, runs = self._outcome(values, is_true, is_false), runs + 1
-            if outcome != Outcome.UNDECIDED:
-                return Ruling(outcome, bits, values, runs)
+        bits = min(self._first_bits, most_bits)
+        while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
             # A term of the third order in the smallest number about must still be visible.
             if bits >= min(most_bits, max(512 if hasty else self._tie_bits, 3 * self._extent(point) + 256)):
-                with balls.precision(bits, ties=True):
-                    close = self.program.at(point)
-                lenient, runs = self._outcome(close, is_true, is_false), runs + 1
-                if lenient.holds:
-                    return Ruling(Outcome.TIES, bits, close, runs)
-                if lenient == Outcome.INADMISSIBLE or bits >= most_bits:
-                    return Ruling(Outcome.UNDECIDED, bits, values, runs)
+                ruling = self._beyond_bits(point, ruling, hasty=hasty)
+                if ruling.outcome != Outcome.UNDECIDED or ruling.if_tied == Outcome.INADMISSIBLE or bits >= most_bits:
+                    break
             bits = min(4 * bits, most_bits)
+        return ruling
+
+    def brief(self, ruling: Ruling) -> Ruling:
+        """The ruling with the values of the hypotheses, the links and their sides only, which is light to keep."""
+        return replace(ruling, values={node: ruling.values[node] for node in self._outputs})
+
+    def refined(self, point: Point, ruling: Ruling) -> Ruling:
+        """The same ruling with narrower balls, if twice the precision alone gives them."""
+        finer = self._run(point, 2 * ruling.bits, ties=ruling.outcome == Outcome.TIES)
+        return replace(finer, outcome=ruling.outcome) if finer.outcome != Outcome.UNDECIDED else ruling
+
+    def _run(self, point: Point, bits: int, *, ties: bool = False, history: bool = False) -> Ruling:
+        with balls.precision(bits, ties=ties, history=history):
+            values = self.program.at(point)
+        return Ruling(self._outcome(values, is_true, is_false), bits, values)
+
+    def _beyond_bits(self, point: Point, undecided: Ruling, *, hasty: bool) -> Ruling:
+        """Where precision does not help: a proof from the history of the balls, or else a tie as evidence."""
+        tied = self._run(point, undecided.bits, ties=True)
+        if not (tied.outcome.holds and hasty):
+            ruling = self._run(point, undecided.bits, history=True)
+            plain_tie = tied.outcome.holds and ruling.outcome.holds and self._has_values(undecided)
+            if ruling.outcome != Outcome.UNDECIDED and not plain_tie:
+                return ruling
+        return replace(tied, outcome=Outcome.TIES) if tied.outcome.holds else replace(undecided, if_tied=tied.outcome)
+
+    def _has_values(self, ruling: Ruling) -> bool:
+        return all(has_value(x) for link in self.statement.links for x in entries(ruling.values[link.node]))
 
     def _outcome(self, values: Values, true: Any, false: Any) -> Outcome:
         hypotheses = [x for h in self.statement.hypotheses for x in entries(values[h.node])]
@@ -124,6 +147,12 @@ class Judge:
         return Ruling(self._outcome(values, rounded.ONE.__eq__, lambda x: x is not UNDEFINED and not x), bits, values)
 
     def second_opinion(self, point: Point, ruling: Ruling) -> Opinion:
+        try:
+            return self._ask_mpmath(point, ruling)
+        except Overrun:
+            return Opinion("not confirmed with mpmath in time")
+
+    def _ask_mpmath(self, point: Point, ruling: Ruling) -> Opinion:
         bits = 256 if ruling.bits <= self._first_bits else 2 * ruling.bits
         while (estimate := self.estimate(point, bits)).outcome != ruling.outcome:
             if estimate.outcome == Outcome.UNDECIDED:
@@ -147,13 +176,12 @@ class Judge:
             ]
         return min((gap for gap in gaps if gap == gap and (gap or not but_ties)), default=None)
 
-    def unmet(self, ruling: Ruling) -> str | None:
-        """The first hypothesis that a point is not known to meet."""
+    def unmet(self, ruling: Ruling) -> list[str]:
+        """The hypotheses that a point is not known to meet."""
         if not ruling.values:
-            return "an integer variable is whole"
-        return next(
-            (h.text for h in self.statement.hypotheses if not all(map(is_true, entries(ruling.values[h.node])))), None
-        )
+            return ["an integer variable is whole"]
+        hypotheses = self.statement.hypotheses
+        return list(dict.fromkeys(h.text for h in hypotheses if not all(map(is_true, entries(ruling.values[h.node])))))
 
     def is_rational(self, ruling: Ruling) -> bool:
         """Whether no ball had a part in the ruling."""

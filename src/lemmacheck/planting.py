@@ -7,27 +7,20 @@ from lemmacheck.search.algebra import Algebra
 from lemmacheck.statement import Link, Side, Statement
 
 
-def is_inequality(link: Link) -> bool:
-    return link.sides is not None and link.op in ("<=", "<", ">=", ">")
-
-
 def planted(statement: Statement, relative: Fraction) -> Statement:
     """The statement with each inequality of its conclusion tightened by `relative` times the size of its bound.
 
     The bound is the right side, as written. Equations, and relations that are no single comparison, stay as they are.
     """
-    graph = Algebra()
-    graph.nodes = list(statement.nodes)
+    graph = Algebra(statement.nodes)
 
     def tightened(link: Link) -> Link:
-        if link.sides is None or not is_inequality(link):
+        if link.sides is None or not link.is_inequality:
             return link
         left, right = link.sides
-        upper = "<" in link.op
         error = graph.op("mul", graph.number(relative), _size(graph, left.node, right.node))
-        bound = graph.op("sub" if upper else "add", right.node, error)
-        ordered = (left.node, bound) if upper else (bound, left.node)
-        node = graph.op("le" if "=" in link.op else "lt", *ordered)
+        bound = graph.op("sub" if "<" in link.op else "add", right.node, error)
+        node = graph.relation(link.op, left.node, bound)
         return replace(link, node=node, sides=(left, Side(bound, f"{right.text}, tightened by {relative}")))
 
     links, ends = tuple(map(tightened, statement.links)), statement.ends and tightened(statement.ends)

@@ -89,11 +89,20 @@ class Evaluation(_Displayed):
 
 @dataclass(frozen=True)
 class Approach:
-    """Where the two sides came closest."""
+    """Where the two sides of an inequality came closest."""
 
     margin: float
     """(larger side - smaller side) / (|one| + |other|): 0 is equality, and 1 is as far apart as can be."""
     point: Witness
+    inequality: str = ""
+    """As it is written."""
+    zeroed: tuple[str, ...] = ()
+    """Variables at whose zero the sides are trivially equal. Their value there is taken off both for the margin."""
+
+    @property
+    def distant(self) -> bool:
+        """Whether the sides kept so far apart that the search says little about the constants."""
+        return self.margin > 0.01
 
 
 @dataclass(frozen=True)
@@ -109,9 +118,12 @@ class Evidence:
     hypothesis_examples: int = 0
     sizes: tuple[dict[str, int], ...] = ()
     skipped: tuple[tuple[dict[str, int], str], ...] = ()
-    """Sizes that were given up, each with the reason."""
+    """Sizes that were given up or never reached, each with the reason."""
     all_sizes: bool = True
     closest: Approach | None = None
+    """The closest of `approaches`; for a claim of equations alone, a point at which they held."""
+    approaches: tuple[Approach, ...] = ()
+    """One for each inequality of the conclusion."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,7 +141,7 @@ class Result(_Displayed):
     is_chain: bool = False
     found_by: str | None = None
     certificate: str | None = None
-    """How the witness was proved, and what mpmath said."""
+    """How the verdict was reached, and which other checks agreed."""
     reason: str | None = None
     """For `undefined`, what has no value; for `inconclusive`, the obstacle."""
     notes: tuple[str, ...] = ()

@@ -69,6 +69,15 @@ class Link:
     def texts(self) -> tuple[str, str] | None:
         return self.sides and (self.sides[0].text, self.sides[1].text)
 
+    @property
+    def source(self) -> str:
+        """As it is written. The links that one comparison makes in a loop, or at several sizes, share this."""
+        return f" {self.op} ".join(self.texts) if self.texts else self.op
+
+    @property
+    def is_inequality(self) -> bool:
+        return self.sides is not None and self.op in ("<=", "<", ">=", ">")
+
 
 @dataclass(frozen=True)
 class Statement:

@@ -1,12 +1,15 @@
 """What a search shows when it has found no witness: the evidence, and the verdict that it supports."""
 
-import math
+from contextlib import suppress
 from dataclasses import replace
 
-from lemmacheck import explain
+from lemmacheck import explain, text
+from lemmacheck.effort import Overrun
 from lemmacheck.points import fitted
 from lemmacheck.result import Approach, Evidence, LinkResult, Result, Verdict, Witness
 from lemmacheck.search.campaign import Campaign
+from lemmacheck.search.tally import Tally
+from lemmacheck.statement import Point
 from lemmacheck.trace.ladder import Ladder
 
 
@@ -26,58 +29,74 @@ def evidence(campaign: Campaign, ladder: Ladder) -> Evidence:
 
 def concluded(result: Result, campaign: Campaign, ladder: Ladder) -> Result:
     """`result`, with the verdict of a search that found nothing."""
-    if not campaign.tally.held:
-        return replace(result, verdict=Verdict.INCONCLUSIVE, reason=_obstacle(campaign))
-    proved = campaign.exhausted and campaign.all_proved and ladder.complete
-    verdict = Verdict.PROVED if proved else Verdict.SURVIVED
-    return _at_closest(replace(result, verdict=verdict, notes=(*result.notes, *_caveats(campaign))), campaign)
-
-
-def _caveats(campaign: Campaign) -> list[str]:
-    notes = []
-    if doubts := campaign.tally.doubts:
-        notes.append(f"At {doubts} points floats saw a violation that the judge could neither certify nor rule out.")
-    if any(front.arena.space.completion.unsolved for front in campaign.fronts):
-        notes.append("An equation could not be solved, so only special points met it. Substitute it by hand.")
-    return notes
-
-
-def _at_closest(result: Result, campaign: Campaign) -> Result:
-    if (closest := campaign.closest()) is None:
-        return result
-    judge, point, ruling = closest
-    statement, ruling = judge.statement, explain.readable(judge, point, ruling)
-    links = (replace(explain.link_at(link, statement, ruling), verdict=result.verdict) for link in statement.links)
-    margin, lowest = judge.margin(ruling), min((front.arena.lowest for front in campaign.fronts), default=math.inf)
-    if margin is None and lowest < 1:  # the relation is no single comparison, so floats have to say
-        margin = lowest
-    approach = None if margin is None else Approach(abs(margin), Witness(fitted(point, statement)))
-    ends = statement.ends
-    return replace(
-        result,
-        links=tuple(links),
-        ends=LinkResult(ends.op, ends.line, ends.texts, result.verdict) if ends else None,
-        is_chain=statement.is_chain,
-        evidence=replace(result.evidence, closest=approach),
-    )
-
-
-def _obstacle(campaign: Campaign) -> str:
     tally = campaign.tally
-    if not campaign.covered:
-        if campaign.vacuous:
-            return "the conclusion compares nothing: its arrays are empty at every size"
-        return "no size is admissible" if campaign.exhausted else "the budget ended before the claim had been read"
-    if tally.undecided:
+    unreached = ((sizes, "the search ended before it was reached") for sizes in ladder.unreached())
+    result = replace(result, evidence=replace(result.evidence, skipped=(*result.evidence.skipped, *unreached)))
+    if not tally.earns_survival:
+        return replace(result, verdict=Verdict.INCONCLUSIVE, reason=shortfall(tally) or _untested(campaign))
+    proved = campaign.exhausted and campaign.all_proved and ladder.complete
+    notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
+    return replace(result, verdict=Verdict.PROVED if proved else Verdict.SURVIVED, notes=(*result.notes, *notes))
+
+
+def shortfall(tally: Tally) -> str | None:
+    """Why the points that the judge saw do not earn `survived`. None if they do, or if none was admissible."""
+    if doubt := tally.doubt:
+        return f"it looks false{_where(doubt.point)}, but the judge cannot decide that: {doubt.obstacle}"
+    if tally.few_solutions:
         return (
-            f"the judge could decide none of the {tally.undecided} points that may be admissible: "
-            "their numbers are too large, or too close to a tie that matters"
+            f"the equation in {tally.unsolved} could not be solved, and {'few' if tally.held else 'no'} exact points "
+            "were found that meet it. Solve it for one variable by hand"
         )
+    if tally.typical and not tally.decided_enough:
+        share = "too few of the ordinary points" if tally.held else "no point"
+        return f"the judge could decide {share}; for example{_where(tally.typical.point)}, {tally.typical.obstacle}"
+    return None
+
+
+def _where(point: Point) -> str:
+    return f" at {text.point(point, exact=False)}" if point else ""
+
+
+def _untested(campaign: Campaign) -> str:
+    """Why the judge saw no admissible point."""
+    tally = campaign.tally
+    if campaign.vacuous and not campaign.covered:
+        return "the conclusion compares nothing: its arrays are empty at every size"
+    if campaign.exhausted and not campaign.covered:
+        return "no size is admissible"
     if tally.unmet:
-        commonest = max(tally.unmet, key=tally.unmet.__getitem__)
+        commonest = tally.unmet.most_common(1)[0][0]
         return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
     if tally.unplaced:
         return "no exact point could be made: a bound has no value, or is too large to compute"
-    if tally.admissible and not tally.inadmissible:
-        return "the budget ended before the judge had seen a point"
-    return "no admissible point was found"
+    if campaign.exhausted or (tally.points and not tally.admissible):
+        return "no admissible point was found"
+    reached = "the judge had seen a point" if campaign.covered or campaign.overran else "the claim had been read"
+    return f"the budget ended before {reached}; give a larger one, or use smaller sizes"
+
+
+def with_closeness(result: Result, campaign: Campaign) -> Result:
+    """Adds how close each inequality came, and the values of all the links where one came closest."""
+    found = campaign.closeness
+    approaches = tuple(
+        Approach(near.margin, Witness(fitted(near.point, near.judge.statement)), source, near.zeroed)
+        for source, near in found.items()
+    )
+    closest = min(approaches, key=lambda approach: approach.margin, default=None)
+    judge, point, ruling, _ = campaign.tally.held_points[-1]
+    if closest is None and all(link.op == "==" for link in judge.statement.links):
+        closest = Approach(0.0, Witness(fitted(point, judge.statement)))
+    elif closest and (near := found[closest.inequality]).point is not point:
+        with suppress(Overrun):
+            if (there := near.judge.rule(near.point, hasty=True, most_bits=2048)).outcome.holds:
+                judge, point, ruling = near.judge, near.point, there
+    statement, ruling, whole = judge.statement, explain.readable(judge, point, ruling), judge.statement.ends
+    links = (replace(explain.link_at(link, statement, ruling), verdict=result.verdict) for link in statement.links)
+    return replace(
+        result,
+        links=tuple(links),
+        ends=LinkResult(whole.op, whole.line, whole.texts, result.verdict) if whole else None,
+        is_chain=statement.is_chain,
+        evidence=replace(result.evidence, closest=closest, approaches=approaches),
+    )

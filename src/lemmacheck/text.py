@@ -1,15 +1,21 @@
 """Results as people read them."""
 
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from lemmacheck.points import flat, write
-from lemmacheck.result import Evaluation, Evidence, LinkResult, Result, Verdict
+from lemmacheck.result import Approach, Evaluation, Evidence, LinkResult, Result, Verdict
 
 _LONGEST_ARRAY = 48
-_NEVER_CLOSE = 0.01
-"""A relative margin above which the search says little about the constants of a claim."""
+_LONGEST_APPROXIMATION = 200
+"""Characters of a point that is shown only to give an idea of it."""
+_LONGEST_SIZES = 60
+"""Characters of the list of values that one size took."""
+_MOST_LINES = 4
+"""Of skipped sizes, and of inequalities."""
 
 
 def number(x: Any) -> str:
@@ -46,7 +52,8 @@ def _approximate(x: Any) -> str:
 
 
 def point(values: Mapping[str, Any], *, exact: bool = True) -> str:
-    return ", ".join(f"{name} = {_value(value, number if exact else _approximate)}" for name, value in values.items())
+    whole = ", ".join(f"{name} = {_value(value, number if exact else _approximate)}" for name, value in values.items())
+    return whole if exact else textwrap.shorten(whole, _LONGEST_APPROXIMATION, placeholder=" ...")
 
 
 def example(values: Mapping[str, Any]) -> str:
@@ -60,12 +67,12 @@ def sizes(covered: Sequence[Mapping[str, int]]) -> str:
     """The values that each size took, with runs written as ranges."""
     parts = []
     for name in dict.fromkeys(name for one in covered for name in one):
-        runs: list[list[int]] = []
-        for value in sorted({one[name] for one in covered if name in one}):
-            runs += [] if runs and runs[-1][-1] == value - 1 else [[]]
-            runs[-1].append(value)
-        listed = (f"{run[0]}..{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
-        parts.append(f"{name} = {', '.join(listed)}")
+        values = sorted({one[name] for one in covered if name in one})
+        runs = [[value for _, value in run] for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0])]
+        listed = [f"{run[0]}..{run[-1]}" if len(run) > 2 else ", ".join(map(number, run)) for run in runs]
+        if len(whole := ", ".join(listed)) > _LONGEST_SIZES and len(runs) > 1:
+            whole = f"{listed[0]} and {len(values) - len(runs[0]):,} more up to {number(values[-1])}"
+        parts.append(f"{name} = {whole}")
     return "; ".join(parts)
 
 
@@ -121,34 +128,63 @@ def ends(result: Result) -> list[str]:
     return [f"  The ends are {result.ends.verdict}."]
 
 
+def _how_close(approach: Approach) -> str:
+    apart = f"apart from being equal at {' and '.join(f'{name} = 0' for name in approach.zeroed)}, " * bool(
+        approach.zeroed
+    )
+    if approach.distant:
+        gap = f"relative gap {approach.margin:.2g} or more"
+        return f"{apart}the sides never came close ({gap}), so a small error would go unseen"
+    return apart + (
+        f"the sides came within a relative {approach.margin:.1e}" if approach.margin else "the sides reach equality"
+    )
+
+
 def closeness(evidence: Evidence) -> str:
-    """How close the sides came, in a few words."""
-    if evidence.closest is None:
+    """How close the sides of the slackest inequality came, in a few words."""
+    slackest = max(evidence.approaches, key=lambda approach: approach.margin, default=evidence.closest)
+    if slackest is None:
         return ""
-    margin = evidence.closest.margin
-    if margin > _NEVER_CLOSE:
-        return f"the sides never came close (relative gap {margin:.2g} or more), so a small error would go unseen"
-    return f"the sides came within a relative {margin:.1e}" if margin else "the sides reach equality"
+    return (f"in {slackest.inequality}, " if len(evidence.approaches) > 1 else "") + _how_close(slackest)
+
+
+def approach_lines(evidence: Evidence) -> list[str]:
+    """How close each inequality came, the slackest first."""
+    approaches = sorted(evidence.approaches, key=lambda approach: -approach.margin)
+    shown = [a for k, a in enumerate(approaches) if k < _MOST_LINES or a.distant]
+    lines = []
+    for approach in shown:
+        where = f"; closest at {point(approach.point, exact=False)}" if approach.point else ""
+        if len(approaches) > 1:
+            lines += [f"  {approach.inequality}", f"    {_how_close(approach)}{where}"]
+        else:
+            lines.append(f"  {_how_close(approach)}{where}")
+    if len(approaches) > len(shown):
+        lines.append(f"  and {len(approaches) - len(shown)} more that came closer")
+    return lines
 
 
 def evidence_lines(result: Result) -> list[str]:
     evidence = result.evidence
     if result.verdict == Verdict.PROVED:
         lines = ["  the domain is finite, and the judge decided every point of it"]
-    else:
+    elif evidence.judged:
         ties = f" ({evidence.ties:,} as ties)" if evidence.ties else ""
+        undecided = f", and {evidence.undecided:,} left undecided" if evidence.undecided else ""
         lines = [
-            f"  {evidence.admissible:,} admissible points of {result.points:,}; "
-            f"{evidence.judged:,} decided by the judge{ties}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
+            f"  {evidence.admissible:,} admissible points of {result.points:,}; {evidence.judged:,} decided by the "
+            f"judge{ties}{undecided}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
         ]
+    else:  # floats may have taken some points for admissible, and only the judge can say
+        lines = [f"  {result.points:,} points were tried"] if result.points else []
+    if result.certificate:
+        lines.append(f"  {result.certificate}")
     if evidence.sizes:
         lines.append(
             f"  sizes: {sizes(evidence.sizes)}" + ("" if evidence.all_sizes else "; other sizes were not tried")
         )
-    lines += [f"  skipped {point(skipped) or 'all sizes'} and above: {why}" for skipped, why in evidence.skipped[:3]]
-    if evidence.closest and result.verdict == Verdict.SURVIVED:
-        lines.append(f"  {closeness(evidence)}; closest at {point(evidence.closest.point, exact=False)}")
-    return lines
+    lines += [f"  skipped {point(skipped) or 'all sizes'}: {why}" for skipped, why in evidence.skipped[:_MOST_LINES]]
+    return lines + approach_lines(evidence) * (result.verdict == Verdict.SURVIVED)
 
 
 def headline(result: Result) -> str:
@@ -159,7 +195,7 @@ def describe(result: Result | Evaluation) -> str:
     if isinstance(result, Evaluation):
         lines = [f"{result.outcome.upper()}  {result.name}", f"  at {point(result.point)}"]
         if result.reason:
-            lines.append(f"  {'' if result.outcome == 'undefined' else 'not met: '}{result.reason}")
+            lines.append(f"  {'not met: ' * (result.outcome == 'inadmissible')}{result.reason}")
         return "\n".join([*lines, "", *_table(result.links, is_chain=result.is_chain)]).rstrip()
     lines = [headline(result)]
     if result.witness is not None:

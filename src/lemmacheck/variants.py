@@ -1,15 +1,18 @@
 """Checking variants of a claim, many to one budget: what `sharpen` and `audit` share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from types import FunctionType
+from typing import Any, ClassVar
 
 from lemmacheck import text
-from lemmacheck.checking import Check, adversary
-from lemmacheck.effort import Effort, Spent
+from lemmacheck.checking import Check, View, adversary
+from lemmacheck.effort import Effort, Limit, Spent
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.judge import Opinion, Ruling
+from lemmacheck.rerun import rerun
 from lemmacheck.result import Evidence
 from lemmacheck.search.arena import Finding
 from lemmacheck.search.campaign import Campaign
@@ -18,7 +21,6 @@ from lemmacheck.statement import Point, Statement
 from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import REMEDY, Question, Reader, Sizes, Watch
 
-View = Callable[[Statement], Statement]
 _SLOWEST = 4
 """Seconds for each unit of work, beyond which a share of a time is cut short."""
 
@@ -54,6 +56,9 @@ class Share(Effort):
         self.stinted |= work > self.most
         super().grant(min(work, self.most))
 
+    def overtime(self, share: float) -> Limit:
+        return self.whole.overtime(share)
+
     def extra(self, work: float, share: float) -> Effort:
         return Share(self.whole, work)
 
@@ -76,6 +81,8 @@ class Variant(Reader):
     """Ends a long trace."""
     malformed: str | None = None
     """The first error that was passed over."""
+    on_floats: FunctionType | None = None
+    """The claim's function for plain Python, if its own holds an exact number."""
 
     def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | Question | None:
         def timed(steps: int) -> None:
@@ -101,31 +108,24 @@ class Trial(Check):
     hints: Callable[[Space], list[Any]] = lambda space: []
     view: View = lambda statement: statement
     simplifies: bool = True
+    reports_survival: ClassVar[bool] = False
 
-    def search(
-        self, effort: Effort, view: View = lambda statement: statement
-    ) -> tuple[Campaign, Ladder, Finding | None]:
-        try:
-            return self._search(effort, view, self.methods)
-        except ClaimError:  # the user's adversaries were written for the claim as it stands
-            return self._search(effort, view, set(self.methods) - {"hypothesis"})
-
-    def _search(self, effort: Effort, view: View, methods: Collection[str]) -> tuple[Campaign, Ladder, Finding | None]:
+    def campaign(self, effort: Effort, view: View = lambda statement: statement) -> tuple[Campaign, Ladder]:
         def strategy(name: str, point: Point) -> Any:
             return adversary(self.reader.claim, name, {**self.reader.fixed, **point})
 
+        def statements() -> Iterator[Statement]:
+            with suppress(TooLarge):  # at every size; the ladder has noted it
+                yield from (view(self.view(statement)) for statement in ladder)
+
         ladder = Ladder(self.reader, effort)
-        campaign = Campaign((view(self.view(statement)) for statement in ladder), effort, self.seed, methods, strategy)
-        campaign.hints = self.hints
-        try:
-            return campaign, ladder, campaign.run()
-        except TooLarge:  # at every size; the ladder has noted it
-            return campaign, ladder, None
+        campaign = Campaign(statements(), effort, self.seed, self.methods, strategy)
+        campaign.hints, campaign.adversaries_must_fit = self.hints, False
+        return campaign, ladder
+
+    def rerun(self, statement: Statement, point: Point, ruling: Ruling) -> Opinion:
+        function = getattr(self.reader, "on_floats", None) or self.reader.claim.function
+        return rerun(function, statement, {**point, **self.reader.fixed}, ruling, assumed=not self.reader.dropped)
 
     def simplify(self, finding: Finding, view: View = lambda statement: statement) -> Finding:
-        if not self.simplifies:
-            return finding
-        try:
-            return super().simplify(finding, lambda statement: view(self.view(statement)))
-        except (Spent, TooLarge):
-            return finding
+        return super().simplify(finding, lambda statement: view(self.view(statement))) if self.simplifies else finding

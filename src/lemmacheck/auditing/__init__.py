@@ -1,35 +1,45 @@
 """`audit`: which hypotheses a claim needs, where it is tight, and what its `survived` is worth."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from lemmacheck import text
+from lemmacheck.auditing import constants
 from lemmacheck.auditing.dropping import droppable, row_without
-from lemmacheck.auditing.findings import Audit, Row, Sensitivity
+from lemmacheck.auditing.findings import Audit, Constant, Row, Sensitivity
 from lemmacheck.auditing.sensitivity import SEARCHES, inequalities, sensitivity
 from lemmacheck.checking import Check, evaluate, valid_budget, valid_seed
 from lemmacheck.claim import Claim
-from lemmacheck.effort import Effort
+from lemmacheck.effort import LAST_OVERTIME, Effort, Overrun, limited
 from lemmacheck.errors import ClaimError
 from lemmacheck.judge import Outcome
 from lemmacheck.result import Result
 from lemmacheck.trace.reader import Reader
 from lemmacheck.variants import first_statements
 
-__all__ = ["Audit", "Row", "Sensitivity", "audit"]
+__all__ = ["Audit", "Constant", "Row", "Sensitivity", "audit"]
 
 
 def audit(claim: Claim, budget: float | None = None, seed: int = 0) -> Audit:
-    """Drop each bound and each `assume` of a claim in turn, and plant errors in its conclusion.
+    """Drop each bound and each `assume` of a claim in turn, tighten each constant, and plant errors in its conclusion.
 
     `budget` is in seconds, for all the searches together; without one, each does the work of a default `check`.
     """
-    start, seconds, seed, reader = time.perf_counter(), valid_budget(budget), valid_seed(seed), Reader(claim)
-    whole = Effort(seconds)
-    statements = first_statements(reader, Effort(seconds and seconds / 2, work=2), 16)
+    start, whole = time.perf_counter(), Effort(valid_budget(budget))
+    with limited(whole.overtime(LAST_OVERTIME)):
+        found = _audit(Reader(claim), whole, valid_seed(seed))
+    return replace(found, seconds=time.perf_counter() - start)
+
+
+def _audit(reader: Reader, whole: Effort, seed: int) -> Audit:
+    claim, seconds = reader.claim, whole.deadline and whole.allowance
+    preparing = Effort(seconds and seconds / 2, work=2)
+    statements = first_statements(reader, preparing, 16)
     hypotheses, bounds = droppable(statements), inequalities(statements)
+    tightenings = constants.tightenings(claim, statements, preparing)
     # Every search gets the same effort, so that what the planted errors show holds of the others.
-    each = whole.left / (2 + len(hypotheses) + (SEARCHES - 1) * len(bounds))
+    each = whole.left / (2 + len(hypotheses) + (SEARCHES - 1) * len(bounds) + constants.SHARE * len(tightenings))
 
     def effort() -> Effort:
         return Effort(seconds and min(each, whole.left))
@@ -40,10 +50,17 @@ def audit(claim: Claim, budget: float | None = None, seed: int = 0) -> Audit:
     rows = []
     for hypothesis in hypotheses:
         rows.append(row := row_without(claim, hypothesis, effort(), seed))
-        if row.witness is not None and Outcome(evaluate(claim, row.witness).outcome).fails:
-            raise _already_false(replace(row.result, name=claim.name))
-    found = [sensitivity(claim, inequality, effort, seed) for inequality in bounds if result.verdict.holds]
-    return Audit(result, tuple(rows), tuple(found), time.perf_counter() - start)
+        with suppress(Overrun):
+            if row.witness is not None and Outcome(evaluate(claim, row.witness).outcome).fails:
+                raise _already_false(replace(row.result, name=claim.name))
+    if not result.verdict.holds:
+        return Audit(result, tuple(rows), ())
+    found = [sensitivity(claim, inequality, effort, seed) for inequality in bounds]
+    slacks = []
+    for done, tightening in enumerate(tightenings):
+        share = seconds and max(whole.left, 1e-3) / (len(tightenings) - done)
+        slacks.append(constants.slack(claim, tightening, share, seed))
+    return Audit(result, tuple(rows), tuple(found), constants=tuple(slacks))
 
 
 def _already_false(result: Result) -> ClaimError:

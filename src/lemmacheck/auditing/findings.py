@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from lemmacheck import text
 from lemmacheck.result import Approach, Result, Verdict, Witness
+from lemmacheck.sharpening.edge import Edge, caveats
 from lemmacheck.variants import searched
 
 
@@ -47,6 +48,22 @@ class Sensitivity:
 
 
 @dataclass(frozen=True, repr=False)
+class Constant:
+    """A number that is written in the conclusion, and how far it can be tightened."""
+
+    text: str
+    line: int
+    value: Fraction
+    limit: Fraction | None
+    """The value at which the claim turns false; None if none was found. It is `value` itself if that is sharp."""
+    edge: Edge
+    """The search along it, with the witness."""
+
+    def __repr__(self) -> str:
+        return "\n".join(_constant(self))
+
+
+@dataclass(frozen=True, repr=False)
 class Audit:
     """The rows of a claim that holds: iterate over it, or index it."""
 
@@ -55,6 +72,7 @@ class Audit:
     rows: tuple[Row, ...]
     sensitivities: tuple[Sensitivity, ...]
     seconds: float = field(default=0.0, compare=False)
+    constants: tuple[Constant, ...] = ()
 
     @property
     def closest(self) -> Approach | None:
@@ -99,12 +117,29 @@ def _sensitivity(found: Sensitivity) -> str:
     return f"an error of {_share(found.caught)} is caught{missed}{where}"
 
 
+def _constant(constant: Constant) -> list[str]:
+    edge, name = constant.edge, f"{constant.text} in line {constant.line}"
+    if constant.limit is None:
+        if not edge.tried or not edge.finished:
+            return [f"{name}: not tested, since {edge.obstacle or 'the budget ended first'}"]
+        furthest = max(edge.tried, key=lambda value: abs(value - constant.value))
+        return [f"{name}: no limit was found, as far as {text.number(furthest)}"]
+    turn = edge.turns[0]
+    limit = text.number(constant.limit)
+    if constant.limit == constant.value:
+        finding = "sharp"
+    else:
+        guess = f", which may be {turn.guess}" if turn.guess and constant.limit.denominator > 100 else ""
+        finding = f"could be {'lowered' if turn.fails == 'below' else 'raised'} to {limit}{guess}"
+        finding = finding if turn.narrow else f"fails at {limit}, and survives at {text.number(turn.survives_at)}"
+    return [f"{name}: {finding}", *(f"  {caveat}" for caveat in caveats(turn))]
+
+
 def _lines(audit: Audit) -> list[str]:
     result = audit.result
     lines = [f"AUDIT  {result.name}  {os.path.basename(result.file)}:{result.line}"]
     lines.append(f"  as it stands: {result.verdict}" + (f"; {result.reason}" if result.reason else ""))
-    if audit.closest:
-        lines.append(f"  {text.closeness(result.evidence)}; closest at {text.point(audit.closest.point, exact=False)}")
+    lines += text.approach_lines(result.evidence)
     width = min(48, max((len(row.hypothesis) for row in audit), default=0))
     lines += ["", *(f"  {line}" for row in audit for line in _row(row, width))]
     if len(audit):
@@ -113,6 +148,9 @@ def _lines(audit: Audit) -> list[str]:
         )
     elif result.verdict != Verdict.INCONCLUSIVE:
         lines.append("  It has no bound and no assume to drop.")
+    if audit.constants:
+        lines += ["", "  The slack of each constant, with the others as written:"]
+        lines += [f"    {line}" for constant in audit.constants for line in _constant(constant)]
     if audit.sensitivities:
         lines += ["", "  With an error planted in the bound, as a share of its size:"]
     for found in audit.sensitivities:

@@ -9,9 +9,11 @@ from math import prod
 from lemmacheck.auditing.findings import Sensitivity
 from lemmacheck.claim import Claim
 from lemmacheck.effort import Effort
-from lemmacheck.planting import is_inequality, planted
+from lemmacheck.planting import planted
 from lemmacheck.result import Witness
-from lemmacheck.statement import Link, Statement
+from lemmacheck.search.space import Space
+from lemmacheck.search.trivial import levelled
+from lemmacheck.statement import Statement
 from lemmacheck.variants import Trial, Variant
 
 ERRORS = [Fraction(x) for x in "1e-12 1e-9 1e-6 1e-4 1e-3 0.01 0.1 0.5".split()]
@@ -19,20 +21,17 @@ SEARCHES = 4
 """The most that bisecting `ERRORS` takes."""
 
 
-def _source(link: Link) -> str:
-    return f" {link.op} ".join(side.text for side in link.sides or ())
-
-
 def inequalities(statements: Iterable[Statement]) -> list[str]:
     """The inequalities of the conclusion, as they are written."""
-    return list(dict.fromkeys(_source(link) for s in statements for link in s.links if is_inequality(link)))
+    return list(dict.fromkeys(link.source for s in statements for link in s.links if link.is_inequality))
 
 
 def _tightened(statement: Statement, inequality: str, error: Fraction) -> Statement:
     """That inequality alone, since a tight one would hide that another is loose."""
-    links = tuple(link for link in statement.links if _source(link) == inequality)
+    links = tuple(link for link in statement.links if link.source == inequality)
     vacuous = not any(prod(statement.nodes[link.node].shape) for link in links)
-    return planted(replace(statement, links=links, vacuous=vacuous), error)
+    alone = replace(statement, links=links, vacuous=vacuous)
+    return alone if vacuous else planted(levelled(Space(alone), inequality).statement, error)
 
 
 def sensitivity(claim: Claim, inequality: str, effort: Callable[[], Effort], seed: int) -> Sensitivity:
@@ -41,10 +40,10 @@ def sensitivity(claim: Claim, inequality: str, effort: Callable[[], Effort], see
     missed, caught, k, best = -1, len(ERRORS), 0, None
     while caught - missed > 1:
         trial = Trial(reader, effort(), seed, view=partial(_tightened, inequality=inequality, error=ERRORS[k]))
-        campaign, _, finding = trial.search(trial.effort)
-        if finding:
+        campaign, _ = trial.campaign(trial.effort)
+        if finding := campaign.run():
             caught, best = k, (trial, finding)
-        elif campaign.tally.held:
+        elif campaign.tally.earns_survival:
             missed = k
         else:
             break

@@ -11,13 +11,25 @@ import mpmath
 import numpy as np
 from flint import arb, fmpq
 
+from lemmacheck.effort import pace
 from lemmacheck.graph import Body, Node, ancestors, descendants, inputs
 from lemmacheck.primitives import PRIMITIVES, balls, rounded
-from lemmacheck.primitives.record import Arithmetic, entries, objects
+from lemmacheck.primitives.record import Arithmetic, Rule, entries, objects
 
 Values = dict[int, Any]
 _JUMPS = ("lt", "le", "eq", "floor", "argmin", "argsort", "eigenvectors")
 LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
+OPERATION_WORK = 1.5e-6
+"""Of one scalar operation on short balls."""
+_SLOWER = 3
+"""How many times longer it takes in mpmath, or with a history."""
+_STRETCH = 4000
+"""Scalar operations between two looks at the limits."""
+
+Step = tuple[Rule, tuple[int, ...], int]
+"""A rule, the positions of its arguments, and that of its result."""
+Stretches = list[tuple[int, list[Step]]]
+"""Steps in groups, each with the number of its scalar operations."""
 
 
 def number(value: int | Fraction, arithmetic: Arithmetic) -> Any:
@@ -40,12 +52,27 @@ class ExactProgram:
         order = ancestors(nodes, outputs)
         self.inputs = inputs(nodes, order)
         varying = descendants(nodes, order, self.inputs.values())
-        steps = [(self._rule(nodes[i]), nodes[i].args, i) for i in order if nodes[i].op != "input"]
-        self._fixed = [step for step in steps if step[2] not in varying]
-        self._steps = [step for step in steps if step[2] in varying]
+        computed = [i for i in order if nodes[i].op != "input"]
+        self._fixed = self._stretches(i for i in computed if i not in varying)
+        self._steps = self._stretches(i for i in computed if i in varying)
         self._constants: dict[Any, Values] = {}
-        self.work = sum(cost(nodes[i], nodes) for _, _, i in self._steps) + 1
+        self.work = sum(cost(nodes[i], nodes) for i in computed if i in varying) + 1
         """About how many scalar operations a run takes."""
+        self.constant_work = sum(count for count, _ in self._fixed)
+        """And how many more the first run at each precision takes."""
+        self._given = sum(prod(nodes[i].shape) for i in self.inputs.values())
+        self._empty = {name: nodes[i].shape for name, i in self.inputs.items() if not prod(nodes[i].shape)}
+
+    def _stretches(self, order: Iterable[int]) -> Stretches:
+        stretches: Stretches = []
+        for position in order:
+            node = self.nodes[position]
+            # The function of a root or an integral announces its own work, each time that it is called.
+            count = 1 if isinstance(node.param, Body) else cost(node, self.nodes)
+            so_far, steps = stretches.pop() if stretches and stretches[-1][0] + count < _STRETCH else (0, [])
+            steps.append((self._rule(node), node.args, position))
+            stretches.append((so_far + count, steps))
+        return stretches
 
     def _rule(self, node: Node) -> Any:
         if node.op == "const":
@@ -56,24 +83,32 @@ class ExactProgram:
 
     def run(self, given: Mapping[Any, Any]) -> Values:
         """The value of every node that the outputs need, from the inputs as numbers of this arithmetic."""
-        key = (flint.ctx.prec, balls.MODE.ties, balls.MODE.integrand) if self.arithmetic == "ball" else mpmath.mp.prec
+        mode, on_balls = balls.MODE, self.arithmetic == "ball"
+        bits = flint.ctx.prec if on_balls else mpmath.mp.prec
+        key = (bits, mode.ties, mode.integrand, mode.history) if on_balls else bits
+        unit = OPERATION_WORK * (1 + (bits / 2048) ** 1.5) * (1 if on_balls and not mode.history else _SLOWER)
         if key not in self._constants:
             if len(self._constants) > 8:
                 self._constants.clear()
-            self._constants[key] = _run(self._fixed, {})
-        return _run(self._steps, self._constants[key] | {i: given[name] for name, i in self.inputs.items()})
+            self._constants[key] = _run(self._fixed, {}, unit)
+        return _run(self._steps, self._constants[key] | {i: given[name] for name, i in self.inputs.items()}, unit)
 
     def at(self, point: Mapping[Any, Any]) -> Values:
+        pace(OPERATION_WORK * self._given)
         with np.errstate(all="ignore"):
-            return self.run({name: convert(point[name], self.arithmetic) for name in self.inputs})
+            given = {name: convert(point[name], self.arithmetic) for name in self.inputs}
+            # An empty list does not tell its shape.
+            return self.run(given | {name: np.empty(shape, object) for name, shape in self._empty.items()})
 
 
-def _run(steps: Sequence[tuple[Any, tuple[int, ...], int]], values: Values) -> Values:
-    for rule, args, position in steps:
-        if len(args) == 2:
-            values[position] = rule(values[args[0]], values[args[1]])
-        else:
-            values[position] = rule(*[values[arg] for arg in args])
+def _run(stretches: Stretches, values: Values, unit: float) -> Values:
+    for count, steps in stretches:
+        pace(unit * (count + 4))
+        for rule, args, position in steps:
+            if len(args) == 2:
+                values[position] = rule(values[args[0]], values[args[1]])
+            else:
+                values[position] = rule(*[values[arg] for arg in args])
     return values
 
 
@@ -83,7 +118,7 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
         return (20 if node.op == "root" else 400) * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
     if node.op in LAPACK:
         return (4 if node.op.startswith("eigen") else 1) * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
-    if node.op in ("pick", "const", "input"):
+    if node.op in ("pick", "input"):
         return 1
     return max(prod(node.shape), prod(nodes[node.args[0]].shape) if node.args else 1)
 
@@ -91,14 +126,10 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
 class _Function:
     """The function of a root or an integral."""
 
-    done = 0
-    """The scalar operations of all calls so far. How many a root or an integral takes cannot be told beforehand."""
-
     def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
         self.body, self.program = body, ExactProgram(body.nodes, [body.result], arithmetic)
 
     def __call__(self, *args: Any) -> Any:
-        _Function.done += self.program.work + 4
         return self.program.run(dict(enumerate(args)))[self.body.result]
 
     def continuous(self, *args: Any) -> bool:
@@ -110,10 +141,6 @@ class _Function:
 
 
 _function = lru_cache(maxsize=256)(_Function)
-
-
-def inner_work() -> int:
-    return _Function.done
 
 
 def to_float(x: Any) -> float:

@@ -2,11 +2,11 @@
 
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lemmacheck.effort import Effort
-from lemmacheck.search.arena import Tally
 from lemmacheck.search.campaign import Campaign
+from lemmacheck.search.tally import Tally
 from lemmacheck.statement import Point, Statement
 
 
@@ -38,6 +38,6 @@ class Sortie:
                 yield statement
 
         campaign = Campaign(statements(), Effort(self.seconds), self.seed)
-        if finding := campaign.run():
-            return Haul(campaign.tally, sizes, finding.point, finding.method)
-        return Haul(campaign.tally, sizes)
+        finding = campaign.run()
+        tally = replace(campaign.tally, open_points=[], held_points=[])  # these hold balls, which do not pickle
+        return Haul(tally, sizes, finding.point, finding.method) if finding else Haul(tally, sizes)

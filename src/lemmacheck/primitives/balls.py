@@ -18,6 +18,7 @@ import flint
 from flint import arb, fmpq
 
 from lemmacheck import limits
+from lemmacheck.primitives.history import History
 
 Number = Any
 UNDEFINED: Final = type("Undefined", (), {"__repr__": lambda _: "undefined"})()
@@ -36,6 +37,8 @@ class Mode:
     """Take as equal what agrees to hundreds of bits. That is evidence, and never part of a proof."""
     integrand: bool = False
     """A ball that overhangs a closed edge of a function's domain is cut there."""
+    history: History | None = None
+    """If there is one, it is asked about what balls cannot decide."""
 
 
 MODE: Final = Mode()
@@ -44,11 +47,12 @@ LOCK: Final = threading.RLock()
 
 
 @contextmanager
-def precision(bits: int, *, ties: bool = False, integrand: bool = False) -> Iterator[None]:
+def precision(bits: int, *, ties: bool = False, integrand: bool = False, history: bool = False) -> Iterator[None]:
     with LOCK:
         before = flint.ctx.prec, vars(MODE).copy()
         flint.ctx.prec = bits
         MODE.rational_bits, MODE.ties, MODE.integrand = min(8 * bits, limits.RATIONAL_BITS), ties, integrand
+        MODE.history = History() if history else None
         try:
             yield
         finally:
@@ -114,7 +118,9 @@ def sign(a: Number, b: Number) -> int | None:
         return -1
     if a > b:
         return 1
-    return 0 if a is b or a == b or (MODE.ties and tied(a, b)) else None
+    if a is b or a == b or (MODE.ties and tied(a, b)):
+        return 0
+    return MODE.history.sign(a, b) if MODE.history else None
 
 
 def simplest(lo: Fraction, hi: Fraction) -> Fraction:

@@ -166,7 +166,7 @@ def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -
     if centre is None or midpoint(centre) is None:
         return UNDEFINED if all(function(x, *captured) is UNDEFINED for x in (lo, (lo + hi) / 2, hi)) else UNKNOWN
     lo, hi = (lo, hi) if arb(lo).mid() <= arb(hi).mid() else (hi, lo)
-    radius = (abs(centre) or arb(hi - lo)).upper() * arb(2) ** (12 - flint.ctx.prec)
+    radius = abs(centre).upper() * arb(2) ** (12 - flint.ctx.prec)
     for attempt in range(1, 9):
         left, right = (centre - radius).lower(), (centre + radius).upper()
         if not (lo <= left and right <= hi):
@@ -248,17 +248,24 @@ def _ball_integral(function: Any, captured: Sequence[Any], lo: Number, hi: Numbe
 def _quadrature(function: Any, captured: Sequence[Any], lo: Number, hi: Number, bits: int) -> tuple[Number, int]:
     """The enclosure, and how many values of the function it took."""
     gaps, evaluations = [], 0
+    interruptions: list[BaseException] = []
 
     def integrand(z: Any, analytic: bool) -> Any:
         nonlocal evaluations
         real, evaluations = not analytic and z.imag.is_zero(), evaluations + 1
-        y = function(z.real if real else z, *captured)
+        try:
+            y = 0 if interruptions else function(z.real if real else z, *captured)
+        except BaseException as interruption:  # FLINT cannot pass one on, so let it finish quickly
+            interruptions.append(interruption)
+            y = 0
         if y is UNDEFINED and real and z.real.rad() > 0 and (lo < z.real < hi or hi < z.real < lo):
             gaps.append(z)
         return acb(UNKNOWN if y is UNDEFINED else y)
 
     with precision(bits, integrand=True):
-        total = acb.integral(integrand, lo, hi, abs_tol=arb(2) ** (-2 * bits), eval_limit=60 * bits).real
+        total = acb.integral(integrand, lo, hi, abs_tol=arb(2) ** (-2 * bits), eval_limit=60 * bits, use_heap=True).real
+    if interruptions:
+        raise interruptions[0]
     return UNDEFINED if gaps else total, evaluations
 
 

@@ -51,6 +51,7 @@ def _comparison(name: str, floats: Rule, true_at: Collection[int]) -> Entrywise:
         ball,
         disc=lambda a, b: UNKNOWN if (order := _real_order(a, b)) is None else fmpq(int(order in true_at)),
         rounds=False,
+        orders=True,
     )
 
 
@@ -92,6 +93,7 @@ def _extreme(name: str, floats: Rule, side: int) -> Entrywise:
         ball,
         disc=lambda a, b: UNKNOWN if (order := _real_order(a, b)) is None else a if order == side else b,
         rounds=False,
+        orders=True,
     )
 
 

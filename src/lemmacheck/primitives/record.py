@@ -67,6 +67,10 @@ class Entrywise(Primitive):
     """An argument without a value leaves the result without one. Otherwise the rules see such arguments."""
     rounds: bool = True
     partial: str | None = None
+    orders: bool = False
+    """Its ball rule goes by the order of its two arguments, and so is right for unbounded balls too."""
+    levels_off: bool = False
+    """It nears a constant other than 0 so fast that a moderate argument leaves a gap too small for any ball."""
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         return self.floats
@@ -87,6 +91,13 @@ class Entrywise(Primitive):
         return {kind: np.frompyfunc(self.scalar(kind), len(self.slopes), 1) for kind in ("ball", "mp")}
 
     def _on_balls(self, *args: Number) -> Number:
+        if (history := MODE.history) is None:
+            return self._enclosure(args)
+        if self.orders and all(history.range(x) for x in args):
+            return history.note(self.name, args, self.ball(*args))
+        return history.note(self.name, args, self._enclosure(args))
+
+    def _enclosure(self, args: tuple[Number, ...]) -> Number:
         exact = known = real = True
         for x in args:
             if type(x) is not fmpq:

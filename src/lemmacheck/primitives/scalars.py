@@ -91,6 +91,11 @@ def _mp_power(base: Any, exponent: Any) -> Any:
     return moderate(mpmath.power)(base, mpmath.nint(exponent)) if rounded.whole(exponent) else UNDEFINED
 
 
+def _ball_arcsinh(x: Number) -> Number:
+    """From the ends, since Arb gives nothing for a wide ball."""
+    return between(x.lower().asinh(), x.upper().asinh())
+
+
 def _ball_xlogy(x: Number, y: Number) -> Number:
     if sign(x, 0) == 0:
         return ZERO
@@ -148,8 +153,14 @@ def _with_poles(name: str, floats: Rule, slope: Rule, ball: Rule, mp: Rule, rati
 
 
 def _off_the_cuts(name: str) -> Rule:
-    """The disc rule of a function whose branch cuts run along the imaginary axis, beyond i and -i."""
-    return lambda z: getattr(z, name)() if abs(z.imag) < 1 or z.real != 0 else UNKNOWN
+    """The disc rule of an odd function whose branch cuts run along the imaginary axis, beyond i and -i."""
+
+    def rule(z: Number) -> Number:
+        if z.real > 0:  # Arb's asinh is far tighter on the left half-plane
+            return -getattr(-z, name)()
+        return getattr(z, name)() if abs(z.imag) < 1 or z.real < 0 else UNKNOWN
+
+    return rule
 
 
 def _constant(name: str, value: float, ball: Rule, mp: Any) -> Entrywise:
@@ -186,7 +197,8 @@ RECORDS = [
               _ball_power, _mp_power, _rational_power, disc=_disc_power,
               partial="a negative power of zero, or a fractional power of a negative number"),
     Entrywise("exp", np.exp, (lambda g, y, x: g * y,), _method("exp"), moderate(mpmath.exp), _at(0, 1)),
-    Entrywise("expm1", np.expm1, (lambda g, y, x: g * np.exp(x),), _method("expm1"), moderate(mpmath.expm1), _at(0, 0)),
+    Entrywise("expm1", np.expm1, (lambda g, y, x: g * np.exp(x),), _method("expm1"), moderate(mpmath.expm1), _at(0, 0),
+              levels_off=True),
     Entrywise("log", np.log, (lambda g, _, x: g / x,), _method("log"), mpmath.log, _at(1, 0),
               Needs(0, ">"), partial=_LOGARITHM),
     Entrywise("log1p", np.log1p, (lambda g, _, x: g / (1 + x),), _method("log1p"), mpmath.log1p, _at(0, 0),
@@ -203,15 +215,15 @@ RECORDS = [
     Entrywise("sin", np.sin, (lambda g, _, x: g * np.cos(x),), _method("sin"), moderate(mpmath.sin), _at(0, 0)),
     Entrywise("cos", np.cos, (lambda g, _, x: -g * np.sin(x),), _method("cos"), moderate(mpmath.cos), _at(0, 1)),
     Entrywise("tanh", np.tanh, (lambda g, _, x: g / np.cosh(x) ** 2,), _method("tanh"), moderate(mpmath.tanh),
-              _at(0, 0)),
+              _at(0, 0), levels_off=True),
     Entrywise("arctan", np.arctan, (lambda g, _, x: g / (1 + x * x),), _method("atan"), mpmath.atan, _at(0, 0),
               disc=_off_the_cuts("atan")),
-    Entrywise("arcsinh", np.arcsinh, (lambda g, _, x: g / np.hypot(1, x),), _method("asinh"), moderate(mpmath.asinh),
+    Entrywise("arcsinh", np.arcsinh, (lambda g, _, x: g / np.hypot(1, x),), _ball_arcsinh, moderate(mpmath.asinh),
               _at(0, 0), disc=_off_the_cuts("asinh")),
     Entrywise("erf", _special("erf"), (lambda g, _, x: _erf_slope(g, x),), _method("erf"), moderate(mpmath.erf, 400),
-              _at(0, 0)),
+              _at(0, 0), levels_off=True),
     Entrywise("erfc", _special("erfc"), (lambda g, _, x: _erf_slope(-g, x),), _method("erfc"),
-              moderate(mpmath.erfc, 400), _at(0, 1)),
+              moderate(mpmath.erfc, 400), _at(0, 1), levels_off=True),
     _with_poles("gamma", _special("gamma"), lambda g, y, x: g * y * _digamma(x), _method("gamma"), mpmath.gamma,
                 _rational_gamma),
     _with_poles("lgamma", _special("gammaln"), lambda g, _, x: g * _digamma(x),

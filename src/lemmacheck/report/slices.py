@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lemmacheck.effort import Limit, limited
 from lemmacheck.errors import ClaimError
+from lemmacheck.evaluate.exact import OPERATION_WORK
 from lemmacheck.judge import Judge, Outcome, relative_gap, sides_at
 from lemmacheck.primitives import balls
 from lemmacheck.report.axes import Axis, axes
@@ -108,8 +110,9 @@ class _Sampler:
                 return Sample(State.OUTSIDE, {})
             judge = Judge(statement)
             self.work += 20 * len(statement.nodes)
-        ruling = judge.rule(point, most_bits=2048) if self._known else judge.rule(point)
-        self.work += (judge.program.work + _OVERHEAD) * ruling.runs * (1 + ruling.bits // 1024)
+        with limited(Limit()) as spent:
+            ruling = judge.rule(point, most_bits=2048) if self._known else judge.rule(point)
+        self.work += int(spent.used / OPERATION_WORK) + _OVERHEAD * (1 + ruling.bits // 512)
         if ruling.outcome.fails:
             self.counterexample = self.counterexample or point
         if not ruling.outcome.holds and ruling.outcome != Outcome.VIOLATED:

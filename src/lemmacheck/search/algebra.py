@@ -58,6 +58,10 @@ class Algebra(Builder):
         shapes = {self.nodes[arg].shape for arg in args} - {()}
         return self.add(name, args, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ()))
 
+    def relation(self, op: str, left: int, right: int) -> int:
+        """An inequality, with `op` one of <, <=, > and >=."""
+        return self.op("le" if "=" in op else "lt", *((left, right) if "<" in op else (right, left)))
+
     def join(self, parts: list[int]) -> int:
         if len(parts) == 1 and len(self.shape(parts[0])) == 1:
             return parts[0]

@@ -1,18 +1,19 @@
 """One statement under attack: batches of points are scored on floats, and the telling ones go to the judge."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lemmacheck import limits
-from lemmacheck.effort import Effort
-from lemmacheck.evaluate.exact import inner_work
+from lemmacheck.effort import Effort, Limit, Overrun, limited, pace
+from lemmacheck.evaluate.exact import OPERATION_WORK
 from lemmacheck.judge import Judge, Outcome, Ruling
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.objective import Objective
 from lemmacheck.search.space import Space
+from lemmacheck.search.tally import Tally
 from lemmacheck.statement import Point, Statement
 
 Array = Any
@@ -22,7 +23,12 @@ INFEASIBLE = 2.0
 """Scores from here up are of points that break a hypothesis, by how much."""
 _ROUNDING = 4e-16
 _SMALL = 1e-5
-_TIE = 1e-13
+TIE = 1e-13
+"""A margin below this is no more than rounding."""
+QUICK_JUDGE = 0.003
+"""The work of one ruling, up to which points are judged on a mere chance."""
+_LONGEST_RULING = 4.0
+"""Without a time budget, the work after which the judge gives up on a point, unless the claim is large."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Finding:
     point: Point
     outcome: Outcome
     method: str
+    ruling: Ruling | None = None
+    """Kept in case there is no time to rule again."""
 
 
 class Found(BaseException):
@@ -40,25 +48,6 @@ class Found(BaseException):
 
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
-
-
-@dataclass
-class Tally:
-    """The evidence of a search so far."""
-
-    points: int = 0
-    admissible: int = 0
-    held: int = 0
-    ties: int = 0
-    undecided: int = 0
-    inadmissible: int = 0
-    unplaced: int = 0
-    """Coordinates that gave no exact point."""
-    hypothesis_examples: int = 0
-    doubts: int = 0
-    """Points that floats found plainly violated, and that the judge could not decide."""
-    unmet: dict[str, int] = field(default_factory=dict)
-    """How often each hypothesis failed before the judge."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +77,13 @@ class Batch:
         chosen = np.concatenate([order[:first], order[rng.integers(max(1, len(order) // 2), size=count - first)]])
         return Batch(self.z[:, chosen], self.score[chosen])
 
+    def closest(self) -> tuple[int, float]:
+        """The best column, and a score to compare it by. Of those within a tie, the least extreme says the most."""
+        if not len(tied := np.flatnonzero(self.score < TIE)):
+            return int(self.score.argmin()), float(self.score.min())
+        far = (np.abs(self.z[:, tied]) % EDGE).clip(1).mean(axis=0)
+        return int(tied[far.argmin()]), float(TIE * far.min() / EDGE)
+
 
 @dataclass
 class Scored(Batch):
@@ -96,20 +92,26 @@ class Scored(Batch):
     margin: Array
     """The least of the goals aimed at."""
 
+    @property
+    def admissible(self) -> Array:
+        return np.ones(len(self.score), dtype=bool) if self.slacks is None else (self.slacks >= 0).all(axis=0)
+
 
 class Arena:
+    """Scores the points of one statement, and counts what that costs and what it shows."""
+
     def __init__(self, statement: Statement, effort: Effort, rng: np.random.Generator, tally: Tally) -> None:
         self.statement, self.effort, self.rng, self.tally = statement, effort, rng, tally
+        pace(setup := 4e-4 + 4e-6 * len(statement.nodes))
         self.judge, self.space = Judge(statement), Space(statement)
-        self.judge_work = 1.5e-4 + 1.5e-6 * self.judge.program.work + 4e-6 * self.space.dimension
-        effort.used += 4e-4 + 4e-6 * len(statement.nodes)
+        self.judge_work = 1.5e-4 + OPERATION_WORK * self.judge.program.work + 4e-6 * self.space.dimension
+        effort.used += setup
+        pace(self.judge_work)  # if there is no time to judge one point, there is no use in searching
         self.spent = 0.0
         self.lowest = np.inf
         """The lowest relative score so far."""
         self.records: list[Array] = []
         """The last few points that lowered it."""
-        self.held: Point | None = None
-        """Some point at which the judge found the claim to hold."""
         self.murky: list[Array] = []
         """Admissible points whose sign floats could not tell, waiting for the judge."""
         self.quiet = False
@@ -117,9 +119,16 @@ class Arena:
         self._false_alarms = 0.0
         self._seen: set[bytes] = set()
 
+    def towards(self, statement: Statement) -> "Arena":
+        """An arena that scores another statement on the same variables. The judge still rules on this one."""
+        arena = Arena(statement, self.effort, self.rng, self.tally)
+        arena.judge = self.judge
+        return arena
+
     @cached_property
     def objective(self) -> Objective:
-        self.effort.used += 1e-3 + 1.2e-5 * len(self.statement.nodes)
+        pace(work := 1e-3 + 1.2e-5 * len(self.statement.nodes))
+        self.effort.used += work + OPERATION_WORK * self.judge.program.constant_work
         return Objective(self.space)
 
     @cached_property
@@ -140,6 +149,7 @@ class Arena:
 
     def charge(self, work: float) -> None:
         self.effort.spend(work)
+        pace(work)
         self.spent += work
 
     def _run(self, z: Array, aim: Aim, *, keep: bool) -> tuple[Any, Scored]:
@@ -183,21 +193,20 @@ class Arena:
         return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient) & free, gradient, 0.0)
 
     def _take_note(self, batch: Scored, aim: Aim) -> None:
-        score, tally = batch.score, self.tally
-        admissible = None if batch.slacks is None else (batch.slacks >= 0).all(axis=0)
+        score, tally, admissible = batch.score, self.tally, batch.admissible
         tally.points += len(score)
-        tally.admissible += len(score) if admissible is None else int(admissible.sum())
+        tally.admissible += int(np.count_nonzero(admissible))
         if self.quiet:
             return
         # Whatever is aimed at, any goal that is not plainly positive is worth a look.
         least = batch.goals.min(axis=0)
-        unsure = ~(least > (score - batch.margin if aim.rows is None else _TIE))
+        unsure = ~(least > (score - batch.margin if aim.rows is None else TIE))
         if score[best := int(score.argmin())] < 0:
             hits = np.flatnonzero(score < 0)
             self._try_hits(batch, hits[np.argsort(np.abs(batch.z[:, hits]).clip(3, 40).sum(axis=0))], aim)
         elif aim.floor == RELATIVE and score[best] < INFEASIBLE:
-            self._note_closest(batch, best)
-        if len(murky := np.flatnonzero(unsure if admissible is None else unsure & admissible)):
+            self._note_closest(batch)
+        if len(murky := np.flatnonzero(unsure & admissible)):
             if aim.rows is not None and self._may_be_wrong() and np.fmin.reduce(least[murky]) < -1e-9:
                 before = self.spent
                 self.probe(batch.z[:, murky[np.argsort(least[murky])[:8]]], Aim(aim.method, aim.floor))
@@ -207,15 +216,10 @@ class Arena:
             for k in murky[self.rng.integers(len(murky), size=2)]:
                 self._keep_murky(batch.z[:, k].copy())
 
-    def _note_closest(self, batch: Batch, best: int) -> None:
-        """Of the points at which the sides agree as far as floats can tell, the least extreme says the most."""
-        score = batch.score[best]
-        if score < _TIE:
-            tied = np.flatnonzero(batch.score < _TIE)
-            far = (np.abs(batch.z[:, tied]) % EDGE).clip(1).mean(axis=0)
-            best, score = tied[far.argmin()], _TIE * far.min() / EDGE
+    def _note_closest(self, batch: Batch) -> None:
+        column, score = batch.closest()
         if score < self.lowest:
-            self.lowest, self.records = float(score), [*self.records[-2:], batch.z[:, best].copy()]
+            self.lowest, self.records = score, [*self.records[-2:], batch.z[:, column].copy()]
 
     def _keep_murky(self, z: Array) -> None:
         if len(self.murky) < 256:
@@ -227,19 +231,21 @@ class Arena:
         """Floats can cry wolf without end, so their false alarms get only a share of the work."""
         return self._false_alarms <= share * (self.spent + 30 * self.judge_work)
 
-    def _try(self, z: Array, aim: Aim) -> Ruling | None:
+    def _try(self, z: Array, aim: Aim) -> None:
+        """Put a point that floats find false before the judge."""
         before = self.spent
-        ruling = self.submit_at(z, aim.method)
+        self.submit_at(z, aim.method, alarming=True)
         self._false_alarms += self.spent - before
-        return ruling
 
     def _try_hits(self, batch: Batch, hits: Array, aim: Aim) -> None:
         for k in dict.fromkeys([hits[0], hits[batch.score[hits].argmin()], hits[-1]]):
-            if self._may_be_wrong() and (ruling := self._try(batch.z[:, k], aim)):
-                self.tally.doubts += ruling.outcome == Outcome.UNDECIDED
+            if self._may_be_wrong():
+                self._try(batch.z[:, k], aim)
         batch.score[hits] = INFEASIBLE
 
-    def submit_at(self, z: Array, method: str, *, deep: bool = False, again: bool = False) -> Ruling | None:
+    def submit_at(
+        self, z: Array, method: str, *, deep: bool = False, again: bool = False, alarming: bool = False
+    ) -> Ruling | None:
         """Put the point at one column of coordinates before the judge, unless it has been there."""
         if (key := z.tobytes()) in self._seen and not again:
             self.charge(1e-5)
@@ -251,7 +257,7 @@ class Arena:
         if point is None:
             self.tally.unplaced += 1
             return None
-        return self.submit(point, method, deep=deep)
+        return self.submit(point, method, deep=deep, ordinary=bool(self.space.is_ordinary(z)), alarming=alarming)
 
     def submit_near(self, z: Array, method: str) -> None:
         """Put the simplest point close by before the judge: a tie or a pole is often at one."""
@@ -259,30 +265,23 @@ class Arena:
         if (point := self.space.point(z, snap=True)) is not None:
             self.submit(point, method)
 
-    def submit(self, point: Point, method: str, *, deep: bool = False) -> Ruling:
-        """Put a point before the judge. A witness ends the search."""
-        self.charge(self.judge_work / 2)
-        before = inner_work()
-        ruling = self.judge.rule(
-            point, hasty=not deep, most_bits=limits.PRECISION if deep or not self.tally.held else 2048
-        )
-        extra = self.judge_work * ((ruling.runs - 1) / 2 + (ruling.bits / 2048) ** 1.5)
-        extra = max(extra, 2.5e-6 * (inner_work() - before) - self.judge_work)
-        self.effort.used += extra
-        self.spent += extra
-        tally, outcome = self.tally, ruling.outcome
-        tally.points += 1
-        if outcome.fails:
-            raise Found(Finding(self.judge.statement, point, outcome, method))
-        if outcome.holds:
-            self.held = self.held or point
-            tally.admissible += 1
-            tally.held += 1
-            tally.ties += outcome == Outcome.TIES
-        elif outcome == Outcome.UNDECIDED:
-            tally.undecided += 1
-        else:
-            tally.inadmissible += 1
-            if unmet := self.judge.unmet(ruling):
-                tally.unmet[unmet] = tally.unmet.get(unmet, 0) + 1
+    def submit(
+        self, point: Point, method: str, *, deep: bool = False, ordinary: bool = False, alarming: bool = False
+    ) -> Ruling:
+        """Put a point before the judge. A witness ends the search. It is `alarming` if floats find it false."""
+        self.effort.spend(0)
+        most_bits = limits.PRECISION if deep or not self.tally.held else 2048
+        limit = Limit() if self.effort.deadline else Limit(work=max(_LONGEST_RULING, 40 * self.judge_work))
+        try:
+            with limited(limit):
+                ruling = self.judge.rule(point, hasty=not deep, most_bits=most_bits)
+        except Overrun:
+            ruling = Ruling(Outcome.UNDECIDED, 0, {})
+        work = max(self.judge_work / 2, limit.used)
+        self.effort.used += work
+        self.spent += work
+        self.tally.points += 1
+        if ruling.outcome.fails:
+            raise Found(Finding(self.judge.statement, point, ruling.outcome, method, ruling))
+        self.tally.count(self.judge, point, ruling, ordinary=ordinary, alarming=alarming)
         return ruling

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.effort import DEFAULT_WORK, Effort, Spent
-from lemmacheck.judge import Judge, Outcome, Ruling
-from lemmacheck.search.arena import Arena, Finding, Found, Tally
+from lemmacheck.effort import DEFAULT_WORK, Effort, Limit, Overrun, Spent, limited
+from lemmacheck.errors import ClaimError
+from lemmacheck.judge import Outcome
+from lemmacheck.search import settling
+from lemmacheck.search.arena import Arena, Finding, Found
+from lemmacheck.search.closeness import Closeness
 from lemmacheck.search.front import Front
 from lemmacheck.search.space import Space
+from lemmacheck.search.tally import Tally
 from lemmacheck.statement import Point, Statement
 
 METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "balls", "exhaustion"})
@@ -19,12 +23,22 @@ METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "balls",
 
 _LADDER = 8
 """The sizes that get a first look before any gets a second."""
+_FIRST_SIZES = 4
+"""The smallest sizes and the top are among so many of the first."""
 _MOST_FRONTS = 12
 _EXHAUSTING = 4 * DEFAULT_WORK
 """The default effort grows to this if it may finish a finite domain."""
+_SMALL_DOMAIN = 64
+"""So many points are all judged at once."""
+_SEARCH_OVERTIME, _SETTLING_OVERTIME = 0.3, 0.5
+"""Shares for `Effort.overtime`: to finish the step under way, and for the last steps."""
+_SETTLING_WORK = 6.0
+"""The most that each of the last steps may take."""
 
 
 class Campaign:
+    """Shares an effort between the statements of a claim, until one has a witness."""
+
     def __init__(
         self,
         statements: Iterable[Statement],
@@ -35,10 +49,13 @@ class Campaign:
     ) -> None:
         self.effort, self.seed, self.methods, self.adversary = effort, seed, methods, adversary
         self.rng, self.tally = np.random.default_rng(seed), Tally()
+        self.closeness = Closeness()
         self.hints: Callable[[Space], list[Any]] = lambda space: []
         """Coordinates to try first at each size."""
+        self.adversaries_must_fit = True
+        """False for a claim that we have changed: the user's adversaries were written for it as it stood."""
         self.fronts: list[Front] = []
-        """The sizes still under attack: the two ends, and those that came closest."""
+        """The sizes still under attack: the smallest, the largest, and those that came closest."""
         self.covered: list[dict[str, int]] = []
         self.vacuous = 0
         self.all_proved = True
@@ -46,37 +63,47 @@ class Campaign:
         """Every statement was taken up, and every point of each was put before the judge."""
         self._statements, self._more = iter(statements), True
         self._looking = 0.0
-        """The work that has gone into new sizes."""
+        """The work that has gone into new sizes, but for the dearest: that alone must not keep the others out."""
+        self._dearest = 0.0
+        self.overran = False
+        """One step took more time than was left."""
         self._hypothesis_due = "hypothesis" in methods
-        self._finished: Arena | None = None
 
-    def run(self) -> Finding | None:
+    def run(self, *, measuring: bool = False) -> Finding | None:
+        """With `measuring`, a search that finds no witness also fills in `closeness`."""
         try:
             with np.errstate(all="ignore"):
-                with suppress(Spent):
-                    self._alone() if self.methods == {"hypothesis"} else self._in_turns()
-                if self._hypothesis_due:  # nothing survives without having met Hypothesis
-                    with suppress(Spent):
-                        self._hypothesis()
+                with limited(self.effort.overtime(_SEARCH_OVERTIME)):
+                    self._search()
+                with limited(self.effort.overtime(_SETTLING_OVERTIME)):
+                    self._settle(measuring=measuring)
         except Found as found:
             return found.finding
         return None
 
-    def closest(self) -> tuple[Judge, Point, Ruling] | None:
-        """The closest approach as the judge measures it, or failing that any point at which the claim held."""
-        arenas = sorted((front.arena for front in self.fronts), key=lambda arena: arena.lowest)
-        seen, work = [], 0.0
-        near = ((arena, z) for arena in arenas for z in arena.records[:-3:-1])
-        for arena, z in near:
-            point = arena.space.point(z)
-            if point is not None and (ruling := arena.judge.rule(point, hasty=True, most_bits=2048)).outcome.holds:
-                seen.append((arena.judge, point, ruling))
-            if (work := work + arena.judge_work + 1e-3) > 0.005:
-                break
-        if not seen:
-            held = (arena for arena in (*arenas, self._finished) if arena and arena.held is not None)
-            return next(((a.judge, a.held, a.judge.rule(a.held, hasty=True)) for a in held if a.held is not None), None)
-        return min(seen, key=lambda found: max(found[0].margin(found[2]) or 0.0, 1e-12))
+    def _search(self) -> None:
+        try:
+            self._alone() if self.methods == {"hypothesis"} else self._in_turns()
+        except Spent as end:
+            self.overran = isinstance(end, Overrun)
+        if self._hypothesis_due:  # nothing survives without having met Hypothesis
+            with suppress(Spent):
+                self._hypothesis()
+
+    def _settle(self, *, measuring: bool) -> None:
+        fronts = [front for front in self.fronts if front.arena.spent]
+        for front in fronts:
+            front.arena.effort = Effort(work=np.inf)
+        steps: list[Callable[[], None]] = [lambda: settling.look_for_a_doubt(self.tally)]
+        if fronts and self.methods != {"hypothesis"}:
+            steps[:0] = [lambda: settling.try_ordinary_points(fronts), lambda: settling.count_solutions(fronts)]
+            if measuring:
+                steps.append(lambda: self.closeness.measure(fronts) if self.tally.earns_survival else None)
+        for step in steps:
+            with suppress(Spent), limited(Limit(work=_SETTLING_WORK)):
+                step()
+        if measuring:
+            self.closeness.complete(self.tally.held_points)
 
     def _alone(self) -> None:
         while self._more and len(self.fronts) < _LADDER:
@@ -91,7 +118,8 @@ class Campaign:
             if self._more and self._time_for_a_size(turn):
                 before = self.effort.used
                 self._open()
-                self._looking += self.effort.used - before
+                self._dearest, cheaper = sorted([self._dearest, self.effort.used - before], reverse=True)
+                self._looking += cheaper
             elif self._hypothesis_due and self._time_for_hypothesis():
                 self._hypothesis()
             elif self.fronts:
@@ -99,10 +127,12 @@ class Campaign:
         self.exhausted = True
 
     def _time_for_a_size(self, turn: int) -> bool:
-        """Both ends, a run at the small one, the rest of the ladder, and then new sizes with a fifth of the work."""
+        """The first sizes, a run at the smallest, the rest of the ladder, and then more with a fifth of the work."""
         count, effort = len(self.fronts), self.effort
-        if count < 2 or turn <= 3:
-            return count < 2
+        if count < 2 or (count < _FIRST_SIZES and self._looking < DEFAULT_WORK / 4):
+            return True
+        if turn == count + 1 and count <= _FIRST_SIZES:
+            return False
         if count <= _LADDER and self._looking < effort.allowance / 3:
             return True
         return self._looking < effort.used / 5 and (turn % 3 == 0 or count >= _MOST_FRONTS)
@@ -125,7 +155,7 @@ class Campaign:
         arena = Arena(statement, self.effort, self.rng, self.tally)
         self.covered.append(statement.sizes)
         count = arena.space.count if "exhaustion" in self.methods or not arena.space.dimension else np.inf
-        if count <= 64 and self._exhaust(arena, count):
+        if count <= _SMALL_DOMAIN and self._exhaust(arena, count):
             return
         self.fronts.append(front := Front(arena, self.methods))
         if self.methods != {"hypothesis"}:
@@ -133,14 +163,18 @@ class Campaign:
             self._ensure(arena, 4)
             front.first_look(deep=len(self.fronts) == 1)
             self._ensure(arena, 30)
-        if count > 64 and self._exhaust(arena, count):
+        if count > _SMALL_DOMAIN and self._exhaust(arena, count):
             self.fronts.pop()
         if len(self.fronts) > _MOST_FRONTS:
-            self.fronts.remove(max(self.fronts[2:], key=lambda front: front.arena.lowest))
+            between = [front for front in self.fronts[1:] if front is not self._largest()]
+            self.fronts.remove(max(between, key=lambda front: front.arena.lowest))
+
+    def _largest(self) -> Front:
+        return max(self.fronts, key=lambda front: front.arena.space.dimension + len(front.arena.statement.nodes))
 
     def _ensure(self, arena: Arena, batches: int) -> None:
-        """However large the claim, the default effort allows it some batches."""
-        if len(self.fronts) <= 2:
+        """However large the claim, the default effort allows some batches at its smallest and its largest size."""
+        if len(self.fronts) <= _FIRST_SIZES and self._largest().arena is arena:
             self.effort.grant(self.effort.used + min(batches * arena.step_work, 4 * DEFAULT_WORK) + arena.judge_work)
 
     def _exhaust(self, arena: Arena, count: float) -> bool:
@@ -153,10 +187,11 @@ class Campaign:
         for point in arena.space.members():
             if point is None:
                 return False
-            ruling = arena.submit(point, "exhaustion", deep=self.tally.ties < 4)
+            ruling = arena.submit(point, "exhaustion", deep=self.tally.ties < 4, ordinary=True)
+            if count <= _SMALL_DOMAIN and ruling.outcome.holds:
+                self.closeness.note_ruling(arena.judge, point, ruling, smallest=len(self.covered) == 1)
             proved &= ruling.outcome in (Outcome.HOLDS, Outcome.INADMISSIBLE)
         self.all_proved &= proved
-        self._finished = arena if arena.held is not None else self._finished
         return True
 
     def _hypothesis(self, work: float | None = None) -> None:
@@ -167,14 +202,18 @@ class Campaign:
         fronts = [front for front in self.fronts if 40 * front.arena.judge_work < work] or self.fronts[:1]
         if fronts:
             attack = import_module("lemmacheck.search.given").attack  # Hypothesis is slow to import
-            tried = attack([front.arena for front in fronts], self.adversary, self.seed, work)
+            try:
+                tried = attack([front.arena for front in fronts], self.adversary, self.seed, work)
+            except ClaimError:
+                if self.adversaries_must_fit:
+                    raise
+                return
             for front in fronts:
                 front.seeds += tried[front.arena]
 
     def _choose(self) -> Front:
         """The size that has had the least for its worth: the ends of the ladder and the closest are worth more."""
-        fronts = self.fronts
-        largest = max(fronts, key=lambda front: front.arena.space.dimension + len(front.arena.statement.nodes))
+        fronts, largest = self.fronts, self._largest()
         closest = min(fronts, key=lambda front: front.arena.lowest)
 
         def due(front: Front) -> float:

@@ -6,11 +6,12 @@ needs to be right for a verdict to be: the judge checks the equations like any o
 
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lemmacheck.evaluate.floats import FloatProgram
+from lemmacheck.graph import ancestors, inputs
 from lemmacheck.search.algebra import Algebra
 from lemmacheck.search.quadrics import Quadric
 from lemmacheck.statement import Statement, Variable
@@ -36,6 +37,21 @@ def conjuncts(statement: Statement, relation: int) -> list[int]:
 def equations(statement: Statement) -> list[int]:
     parts = (part for h in statement.hypotheses if h.variable is None for part in conjuncts(statement, h.node))
     return [part for part in dict.fromkeys(parts) if statement.nodes[part].op == "eq"]
+
+
+class Equation(NamedTuple):
+    text: str
+    real_variables: list[str]
+
+
+def _first_on_reals(statement: Statement, unsolved: list[int]) -> Equation | None:
+    """Integers are left out: their equations are met by sweeping."""
+    for hypothesis in statement.hypotheses if unsolved else ():
+        own = set(unsolved).intersection(conjuncts(statement, hypothesis.node))
+        used = inputs(statement.nodes, ancestors(statement.nodes, own))
+        if reals := [v.name for v in statement.variables if v.name in used and not v.integer]:
+            return Equation(hypothesis.text, reals)
+    return None
 
 
 @dataclass
@@ -65,7 +81,8 @@ class Completion:
         for block in blocks:
             self._solve(block.rows, [directions[column] for column in block.columns])
             self.solved = True
-        self.unsolved = bool(self._equations) and not blocks
+        self.unsolved = None if blocks else _first_on_reals(statement, self._equations)
+        """An equation that only special points will meet."""
 
     def _plan(self) -> tuple[list[_Block], list[Direction]]:
         statement, graph = self._statement, self.graph

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.search.arena import INFEASIBLE, RELATIVE, Aim, Arena, Batch, Scored
+from lemmacheck.search.arena import INFEASIBLE, QUICK_JUDGE, RELATIVE, Aim, Arena, Batch, Scored
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import climb_in_balls, descend, evolve
 from lemmacheck.search.hazards import hazards
@@ -16,8 +16,6 @@ from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.sweeping import sweep
 
 Array = Any
-_QUICK_JUDGE = 0.003
-"""The work of one ruling, up to which points are judged on a mere chance."""
 
 
 class Front:
@@ -34,6 +32,8 @@ class Front:
         self.runs = 0
         self._rows = np.arange(len(arena.objective.groups))
         """The entries of the goals that are worth climbing: an identity has no slope."""
+        self.identities = self._rows[:0]
+        """The other entries."""
         self._identity = False
         self._judging = self._swept = 0.0
         self._sweep = sweep(arena.space, 16 * arena.width) if "exhaustion" in methods else iter(())
@@ -48,16 +48,20 @@ class Front:
 
     def first_look(self, *, deep: bool) -> None:
         arena, space = self.arena, self.arena.space
+        quick = arena.judge_work < QUICK_JUDGE
+        if not quick:  # the judge will see few points, so let the first be an ordinary one
+            self.seeds.append(self.rng.normal(size=space.dimension))
         batch = self._sample(Aim("sampling"), max(arena.width, min(4 * arena.width, 64)))
         valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
         if valid.sum() >= 8:
-            sloping = np.flatnonzero((np.abs(batch.goals[:, valid]) < 1e-9).mean(axis=1) < 0.75)
+            flat = (np.abs(batch.goals[:, valid]) < 1e-9).mean(axis=1) >= 0.75
+            sloping, self.identities = np.flatnonzero(~flat), np.flatnonzero(flat)
             self._identity, self._rows = not len(sloping), sloping if len(sloping) else self._rows
         # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
-        if arena.judge_work < _QUICK_JUDGE or not arena.tally.held:
+        if quick or not arena.tally.held:
             plainness = np.abs(batch.z).clip(2).sum(axis=0) + 1e9 * ~valid
             arena.submit_at(batch.z[:, plainness.argmin()], "sampling", deep=deep)
-        if arena.judge_work < _QUICK_JUDGE:
+        if quick:
             for corner in (space.lower[:, 0], space.upper[:, 0]):
                 arena.submit_at(np.where(np.abs(corner) == EDGE, corner, 0.0), "trying the corners")
             self._review(8 if deep else 2)
@@ -88,7 +92,7 @@ class Front:
             before = arena.spent
             arena.probe(z, Aim("sweeping the integers"))
             self._swept += arena.spent - before
-        if self.runs % 16 == 3 and arena.judge_work < _QUICK_JUDGE and "gradients" in self.methods:
+        if self.runs % 16 == 3 and arena.judge_work < QUICK_JUDGE and "gradients" in self.methods:
             self._seek_gaps()
         aim, climbs = self._aim(), not self._identity or self.runs % 8 == 0
         with self._pin():
@@ -96,7 +100,7 @@ class Front:
             batch = self._climb(batch, aim) if climbs else batch
         if climbs:
             self.elite = [*self.elite[-7:], batch.z[:, batch.score.argmin()].copy()]
-            if batch.score.min() < 1e-9 and arena.judge_work < _QUICK_JUDGE:
+            if batch.score.min() < 1e-9 and arena.judge_work < QUICK_JUDGE:
                 arena.submit_near(self.elite[-1], "rounding a near tie")
             if "balls" in self.methods and batch.score.min() < 1e-4 and self._judge_has_time():
                 before = arena.spent
@@ -129,9 +133,8 @@ class Front:
         """Climb towards where the claim has no value. The judge still rules on the claim itself."""
         if (risky := hazards(self.arena.statement)) is None:
             return
-        arena = Arena(risky, self.arena.effort, self.rng, self.arena.tally)
-        arena.judge, groups = self.arena.judge, arena.objective.groups
-        for row in self.rng.permutation(len(groups))[:2]:
+        arena = self.arena.towards(risky)
+        for row in self.rng.permutation(len(arena.objective.groups))[:2]:
             aim = Aim("seeking a point without a value", rows=np.array([row]))
             ends = descend(arena, self.rng.normal(size=(arena.space.dimension, 8)) * 2, aim, 30)
             arena.submit_near(ends.z[:, ends.score.argmin()], aim.method)

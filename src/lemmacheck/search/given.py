@@ -2,9 +2,12 @@
 
 import math
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
@@ -31,6 +34,8 @@ _PLAIN = np.array([[0, 1, -1, 0.5, 2]])
 _LEVELS = st.integers(-160, 160)
 _SPECIAL = 120
 _USUAL_EXAMPLES = 100
+_HOME_LOCK = threading.RLock()
+"""Hypothesis has one home folder for the whole process."""
 
 
 class _Enough(BaseException):
@@ -60,13 +65,22 @@ def _coordinates(block: Block, recipe: Any) -> Any:
 @contextmanager
 def _without_files() -> Iterator[None]:
     """Hypothesis caches what it reads of the user's modules on disk, even with no database."""
-    home = storage_directory(intent_to_write=False).path
-    set_hypothesis_home_dir(os.path.join(os.devnull, "hypothesis"))
-    try:
-        with warnings.catch_warnings(action="ignore", category=hypothesis.errors.HypothesisWarning):
-            yield
-    finally:
-        set_hypothesis_home_dir(home)
+    with _HOME_LOCK:
+        home = storage_directory(intent_to_write=False).path
+        set_hypothesis_home_dir(os.path.join(os.devnull, "hypothesis"))
+        try:
+            with warnings.catch_warnings(action="ignore", category=hypothesis.errors.HypothesisWarning):
+                yield
+        finally:
+            set_hypothesis_home_dir(home)
+
+
+def _run_apart(test: Callable[[], None]) -> None:
+    """Hypothesis refuses a test inside another, as when a user's own calls `check`. It tells that by the thread."""
+    if not hypothesis.currently_in_test_context():
+        return test()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, test).result()
 
 
 def _work(arena: Arena) -> float:
@@ -87,8 +101,7 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
         examples = int(np.clip(work * len(arenas) / sum(map(_work, arenas)), 1, examples))
     limit = effort.used + 1.5 * work
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
+    settings = hypothesis.settings(
         max_examples=examples,
         database=None,
         deadline=None,
@@ -97,7 +110,7 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(st.data())
+
     def run(data: st.DataObject) -> None:
         arena = arenas[data.draw(st.integers(0, len(arenas) - 1))]
         space, tally = arena.space, arena.tally
@@ -122,8 +135,10 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
         if (seen := space.coordinates(point) if chosen else z) is not None:
             tried[arena].append(seen)
         estimate = arena.judge.estimate(point, 160)
-        if estimate.outcome.fails or (estimate.outcome != Outcome.INADMISSIBLE and not tally.held):
-            arena.submit(point, METHOD)
+        ordinary = seen is not None and bool(space.is_ordinary(seen))
+        wanted = not tally.held or (ordinary and not tally.ordinary_held and tally.ordinary_undecided < 3)
+        if estimate.outcome.fails or (estimate.outcome != Outcome.INADMISSIBLE and wanted):
+            arena.submit(point, METHOD, ordinary=ordinary, alarming=estimate.outcome.fails)
         else:
             tally.points += 1
             tally.admissible += estimate.outcome.holds
@@ -132,7 +147,7 @@ def attack(arenas: Sequence[Arena], adversary: Adversary | None, seed: int, work
 
     try:
         with _without_files():
-            run()
+            _run_apart(lambda: hypothesis.seed(seed)(settings(hypothesis.given(st.data())(run)))())
     except _Enough:
         pass
     except hypothesis.errors.HypothesisException as error:

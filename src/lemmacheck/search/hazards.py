@@ -15,8 +15,7 @@ _PLAIN = ("input", "const", "exp", "pick")
 def hazards(statement: Statement) -> Statement | None:
     """Breaking this proves nothing, since the operation may be in an untaken branch; it only suggests points."""
     links: dict[int, Link] = {}
-    graph = Algebra()
-    graph.nodes = list(statement.nodes)
+    graph = Algebra(statement.nodes)
     for position in ancestors(statement.nodes, [link.node for link in statement.links])[::-1]:
         node = statement.nodes[position]
         needs = getattr(PRIMITIVES.get(node.op), "needs", None)

@@ -14,13 +14,14 @@ from lemmacheck.effort import Effort, Spent
 from lemmacheck.judge import Outcome
 from lemmacheck.points import flat
 from lemmacheck.primitives.balls import simplest
-from lemmacheck.search.arena import Aim, Arena, Batch, Finding, Tally
+from lemmacheck.search.arena import Aim, Arena, Batch, Finding
 from lemmacheck.search.campaign import METHODS, Campaign
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import evolve
 from lemmacheck.search.front import Front
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.space import Space
+from lemmacheck.search.tally import Tally
 from lemmacheck.statement import Point, Statement, Variable
 
 Array = Any
@@ -33,7 +34,7 @@ _ROUND = [Fraction(x) for x in ["0", "1", "-1", "2", "-2", "1/2", "-1/2", "3", "
 
 def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: Effort, seed: int) -> Finding:
     """`read(sizes)` gives the statement at other sizes."""
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), suppress(Spent):
         finding = _smallest(finding, read, effort, seed)
         arena = Arena(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
         rounder = _Rounder(finding, arena, effort)
@@ -41,19 +42,21 @@ def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: 
             arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.3), 0.2)
             with suppress(Spent):
                 rounder.restart(_moderate(arena, finding.point))
-        return replace(finding, point=rounder.run())
+        rounder.run()
+        return replace(finding, point=rounder.point, ruling=rounder.ruling)
+    return finding
 
 
 def _smallest(finding: Finding, read: Callable[[dict[str, int]], Any], effort: Effort, seed: int) -> Finding:
-    """Bisect each size in turn, with a short search that starts from the witness in hand."""
+    """Bisect each size in turn towards 0, with a short search that starts from the witness in hand."""
     effort = effort.extra(0.12, 0.35)
     with suppress(Spent):
         for name in finding.statement.sizes:
-            low, first = min(1, finding.statement.sizes[name]) - 2, True
-            while (high := finding.statement.sizes.get(name, low)) - low > 1:
+            low, first, sign = -1, True, -1 if finding.statement.sizes.get(name, 0) < 0 else 1
+            while (high := sign * finding.statement.sizes.get(name, 0)) - low > 1:
                 size = high - 1 if first and high > 2 else (low + high) // 2
                 effort.spend(3e-4 + 1e-5 * len(finding.statement.nodes))
-                statement = read(finding.statement.sizes | {name: size})
+                statement = read(finding.statement.sizes | {name: sign * size})
                 smaller = _again(finding, statement, effort, seed) if isinstance(statement, Statement) else None
                 # One size less may fail for its parity alone.
                 finding, low = (smaller, low) if smaller else (finding, low if first and high > 2 else size)
@@ -103,17 +106,17 @@ class _Rounder:
 
     def __init__(self, finding: Finding, arena: Arena, effort: Effort) -> None:
         self.arena, self.outcome, self.point, self._effort = arena, finding.outcome, finding.point, effort
-        self._ruling = arena.judge.rule(finding.point)
-        self._margin = arena.judge.margin(self._ruling) or 0.0
+        self.ruling = finding.ruling or arena.judge.rule(finding.point)
+        self._bits, self._margin = self.ruling.bits, arena.judge.margin(self.ruling) or 0.0
 
     def restart(self, point: Point | None) -> None:
         if (
             point is not None
-            and (ruling := self.arena.judge.rule(point, most_bits=4 * self._ruling.bits)).outcome == self.outcome
+            and (ruling := self.arena.judge.rule(point, most_bits=4 * self._bits)).outcome == self.outcome
         ):
-            self.point, self._margin = point, self.arena.judge.margin(ruling) or 0.0
+            self.point, self.ruling, self._margin = point, ruling, self.arena.judge.margin(ruling) or 0.0
 
-    def run(self) -> Point:
+    def run(self) -> None:
         self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7), 0.5)
         variables = [v for v in self.arena.statement.variables if v.size]
         with suppress(Spent):
@@ -126,7 +129,6 @@ class _Rounder:
                     self._simplify(v)
                 if self.point is before:
                     break
-        return self.point
 
     def _everywhere(self, change: Callable[[Any], Any]) -> Point:
         variables = (v for v in self.arena.statement.variables if v.size)
@@ -170,7 +172,7 @@ class _Rounder:
         if _length([point[name] for name in changed]) >= _length([self.point[name] for name in changed]):
             return False
         self.effort.spend(self.arena.judge_work / 2)
-        ruling = self.arena.judge.rule(point, most_bits=max(self._ruling.bits, 512))
+        ruling = self.arena.judge.rule(point, most_bits=max(self._bits, 512))
         if ruling.outcome != self.outcome:
             return False
         if (
@@ -179,7 +181,7 @@ class _Rounder:
             and self._margin < 0
         ):
             return False
-        self.point = point
+        self.point, self.ruling = point, ruling
         return True
 
 

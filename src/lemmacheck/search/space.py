@@ -24,6 +24,8 @@ from lemmacheck.statement import Point, Statement, Variable
 Array = Any
 _CLOSE = 18.0
 """Beyond this coordinate, a float keeps too few digits of the distance to a bound."""
+_ORDINARY = 9.0
+"""Within this coordinate, a value is between about 1e-4 and 1e4 away from a bound."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Block:
 
 
 class Space:
+    """The coordinates of one statement: a row for each entry of each variable."""
+
     def __init__(self, statement: Statement) -> None:
         self.statement, self.completion = statement, Completion(statement)
         self.blocks: list[Block] = []
@@ -83,6 +87,16 @@ class Space:
     def given(self, z: Array) -> dict[Any, Array]:
         """The inputs of `graph`, for a batch of coordinates."""
         return {b.variable.name: z[b.rows].reshape(*b.variable.shape, z.shape[1]) for b in self.blocks}
+
+    def is_ordinary(self, z: Array) -> Any:
+        """Whether a point, or each column of a batch, keeps away from real bounds and from extreme numbers."""
+        return (np.abs(z[self._unlimited]) < _ORDINARY).all(axis=0)
+
+    @cached_property
+    def _unlimited(self) -> Array:
+        """A mask of all the rows but those of integers between two bounds, any of which is as ordinary as another."""
+        flags = [not (b.variable.integer and b.lo is not None and b.hi is not None) for b in self.blocks]
+        return np.repeat(np.array(flags, dtype=bool), np.array([b.variable.size for b in self.blocks], dtype=int))
 
     def clip(self, z: Array) -> Array:
         return np.fmin(np.fmax(z, self.lower), self.upper)

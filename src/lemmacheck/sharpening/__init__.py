@@ -7,17 +7,18 @@ import numpy as np
 
 from lemmacheck.checking import valid_budget, valid_seed
 from lemmacheck.claim import Claim
-from lemmacheck.effort import Effort
+from lemmacheck.effort import LAST_OVERTIME, Effort, limited
 from lemmacheck.result import Result, Verdict, Witness
-from lemmacheck.sharpening.axis import axis_of
+from lemmacheck.sharpening.axis import Axis, axis_of
 from lemmacheck.sharpening.edge import Edge, Turn
+from lemmacheck.sharpening.growth import moving_sizes
 from lemmacheck.sharpening.guessing import closed_form
 from lemmacheck.sharpening.pushing import Hit
 from lemmacheck.sharpening.scale import Decimals
 from lemmacheck.sharpening.turns import MOST_TURNS, Pair, Turns
 from lemmacheck.variants import Share, Trial
 
-__all__ = ["Edge", "Turn", "sharpen"]
+__all__ = ["Edge", "Turn", "edge_along", "sharpen"]
 
 _WORK = 10.0
 """The work of a search that has no budget."""
@@ -31,14 +32,23 @@ def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int 
     `budget` is in seconds; with None the search does a bounded amount of work, the same on any machine.
     """
     start, seconds, seed = time.perf_counter(), valid_budget(budget), valid_seed(seed)
+    with limited(Effort(seconds).overtime(LAST_OVERTIME)):
+        axis = axis_of(claim, str(variable), Effort(seconds and 0.8 * seconds, _WORK))
+        left = seconds and max(seconds - (time.perf_counter() - start), seconds / 5)
+        edge = edge_along(claim, axis, left, seed, _WORK)
+    return replace(edge, seconds=time.perf_counter() - start)
+
+
+def edge_along(claim: Claim, axis: Axis, seconds: float | None, seed: int, work: float) -> Edge:
+    """With no `seconds`, the search does a fixed amount of `work`."""
+    start = time.perf_counter()
 
     def until(share: float) -> Effort:
         """An effort that ends when this share of the budget has gone."""
-        effort = Effort(seconds and share * seconds - (time.perf_counter() - start), _WORK)
-        effort.allowance = seconds or _WORK
+        effort = Effort(seconds and share * seconds - (time.perf_counter() - start), work)
+        effort.allowance = seconds or work
         return effort
 
-    axis = axis_of(claim, str(variable), until(0.8))
     turns = Turns(claim, axis, until(0.8), seed)
     with np.errstate(all="ignore"):
         turns.run()
@@ -73,7 +83,9 @@ def _turn(turns: Turns, pair: Pair, effort: Effort, rank: int) -> Turn | None:
         return None
     narrow = scale.narrow(value, other)
     guess = closed_form(value, other, effort) if narrow and isinstance(scale, Decimals) else None
-    return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon)
+    moving = moving_sizes(turns, pair, refutation.witness, effort) if rank < MOST_TURNS else ()
+    guess = None if moving else guess
+    return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon, moving)
 
 
 def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:

@@ -60,7 +60,7 @@ def axis_of(claim: Claim, wanted: str, effort: Effort) -> Axis:
     statements = first_statements(reader, effort)
     bare = replace(claim, examples=(), erratum=None)
     return (
-        _along_literal(Reader(bare), chosen, statements, effort)
+        along_literals(Reader(bare), chosen, statements, effort)
         if chosen
         else _along_variable(bare, wanted, statements)
     )
@@ -136,12 +136,14 @@ def _spread(lo: Bound, hi: Bound, *, whole: bool) -> list[Fraction]:
     return [x for x in dict.fromkeys(values) if (lo is None or lo <= x) and (hi is None or x <= hi)]
 
 
-def _along_literal(original: Reader, chosen: list[Literal], statements: list[Statement], effort: Effort) -> Axis:
+def along_literals(original: Reader, chosen: list[Literal], statements: list[Statement], effort: Effort) -> Axis:
+    """Along numbers of one value that are written in a claim, and move together."""
     substitution, start = Substitution(original, chosen), chosen[0].value
 
     def read_at(value: int | Fraction) -> Variant:
         variant = Variant(substitution.claim(value))
         variant.declaration = substitution.declaration
+        variant.on_floats = substitution.claim(value if isinstance(value, int) else float(value)).function
         return variant
 
     # A shape, an index or a loop count cannot be read with a fraction in its place.
@@ -169,8 +171,9 @@ def restricted(statement: Statement, name: str, lo: Bound, hi: Bound) -> Stateme
         size = statement.sizes[name]
         inside = (lo is None or lo <= size) and (hi is None or size <= hi)
         return statement if inside else replace(statement, vacuous=True)
-    graph, x = Algebra(), next(v.node for v in statement.variables if v.name == name)
-    graph.nodes = list(statement.nodes)
+    if not any(v.name == name for v in statement.variables):
+        return statement
+    graph, x = Algebra(statement.nodes), next(v.node for v in statement.variables if v.name == name)
     added = [] if lo is None else [Hypothesis(graph.op("le", graph.number(lo), x), f"{name} >= {lo}", 0)]
     added += [] if hi is None else [Hypothesis(graph.op("le", x, graph.number(hi)), f"{name} <= {hi}", 0)]
     return replace(statement, nodes=tuple(graph.nodes), hypotheses=(*statement.hypotheses, *added))

@@ -26,6 +26,8 @@ class Turn:
     """A closed form that fits the digits."""
     at_the_horizon: bool = False
     """The witness has a number as extreme as any that the search tries, so the true turn may lie further on."""
+    moving_with: tuple[str, ...] = ()
+    """The sizes with which the turn was still moving at the largest values that were tried."""
 
     @property
     def fails(self) -> Literal["below", "above"]:
@@ -114,10 +116,17 @@ def _turn(variable: str, turn: Turn) -> list[str]:
     lines += [f"    witness      {text.point(turn.refutation.witness)}"] if turn.refutation.witness else []
     lines += [f"                 {turn.refutation.reason}"] if turn.refutation.reason else []
     lines += [f"    a guess      the turn is at {turn.guess}"] if turn.guess else []
-    if not turn.narrow:
-        lines.append("    The two values could not be brought closer.")
+    return lines + [f"    {caveat}" for caveat in caveats(turn)]
+
+
+def caveats(turn: Turn) -> list[str]:
+    """Why the turn may not lie where it is shown."""
+    lines = [] if turn.narrow else ["The two values could not be brought closer."]
     if turn.at_the_horizon:
-        lines.append("    The witness is as extreme as the search goes, so the true turn may lie further on.")
+        lines.append("The witness is as extreme as the search goes, so the true turn may lie further on.")
+    for name in turn.moving_with:
+        size = turn.refutation.witness[name] if turn.refutation.witness else "its top"
+        lines.append(f"The value is still moving with {name}: it is that of {name} = {size}, and may go further.")
     return lines
 
 

@@ -15,13 +15,14 @@ import numpy as np
 from lemmacheck.effort import Effort
 from lemmacheck.errors import TooLarge
 from lemmacheck.judge import Judge, Outcome
-from lemmacheck.search.arena import Aim, Arena, Batch, Finding, Tally
+from lemmacheck.search.arena import Aim, Arena, Batch, Finding
 from lemmacheck.search.campaign import METHODS
 from lemmacheck.search.charts import EDGE, FAR
 from lemmacheck.search.climbing import descend, evolve
 from lemmacheck.search.front import Front
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.space import Space
+from lemmacheck.search.tally import Tally
 from lemmacheck.sharpening.axis import Axis
 from lemmacheck.statement import Point, Statement
 from lemmacheck.variants import Share
@@ -181,7 +182,7 @@ class Pusher:
         self.effort.spend(2e-4 + 1.5e-6 * judge.program.work)
         if point is None or not (ruling := judge.rule(point, most_bits=_BITS)).outcome.fails:
             return None
-        finding = Finding(space.statement, point, ruling.outcome, hit.finding.method)
+        finding = Finding(space.statement, point, ruling.outcome, hit.finding.method, ruling)
         return Hit(value, finding, space, z, judge.margin(ruling) or 0.0)
 
     def _front(self, statement: Statement) -> Front:

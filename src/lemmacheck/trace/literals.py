@@ -22,9 +22,16 @@ class Literal:
 
     value: Fraction
     node: ast.expr
+    text: str
     filename: str
     in_body: bool
     bounds_integers: bool
+    counts: bool
+    """It stands in the arguments of a `range` or an `arange`."""
+
+    def holds(self, other: "Literal") -> bool:
+        """Whether another literal is a part of this one, as 2 is of 1/2."""
+        return other.node is not self.node and any(part is other.node for part in ast.walk(self.node))
 
     def marked(self) -> str:
         """Its line of source, with brackets around it."""
@@ -47,17 +54,21 @@ def _value(node: ast.AST, source: Source, *, quotient: bool = True) -> Fraction 
     return None
 
 
-def _within(node: ast.AST, source: Source, *, in_body: bool, integers: bool = False) -> Iterator[Literal]:
+def _within(
+    node: ast.AST, source: Source, *, in_body: bool, integers: bool = False, counts: bool = False
+) -> Iterator[Literal]:
     if isinstance(node, ast.JoinedStr) or (isinstance(node, ast.keyword) and node.arg == "adversary"):
         return
     if isinstance(node, ast.expr) and (value := _value(node, source)) is not None:
-        yield Literal(value, node, source.filename, in_body, integers)
+        yield Literal(value, node, source.text(node), source.filename, in_body, integers, counts)
         if not isinstance(node, ast.BinOp) or value == _value(node.left, source):
             return
-    calls_integers = isinstance(node, ast.Call) and source.text(node.func).endswith("integers")
+    called = source.text(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
     for child in ast.iter_child_nodes(node):
-        direct = calls_integers or (integers and isinstance(node, ast.keyword))
-        yield from _within(child, source, in_body=in_body, integers=direct)
+        direct = called == "integers" or (integers and isinstance(node, ast.keyword))
+        yield from _within(
+            child, source, in_body=in_body, integers=direct, counts=counts or called in ("range", "arange")
+        )
 
 
 def literals(reader: Reader) -> list[Literal]:
@@ -100,7 +111,7 @@ class Substitution:
             lines[first : last + 1] = [lines[first][: node.col_offset] + name + lines[last][node.end_col_offset :]]
         return b"".join(lines).decode()
 
-    def claim(self, value: int | Fraction) -> Claim:
+    def claim(self, value: int | Fraction | float) -> Claim:
         function, site = self._claim.function, self._claim.site
         assert site is not None
         namespace = function.__globals__ | {self.name: value}

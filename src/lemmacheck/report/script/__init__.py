@@ -21,7 +21,7 @@ from lemmacheck.primitives.record import entries
 from lemmacheck.report.script import loops
 from lemmacheck.report.script.excerpt import definitions, excerpt
 from lemmacheck.report.script.formulas import Writer, literal
-from lemmacheck.statement import Link, Point, Statement
+from lemmacheck.statement import Point, Statement
 
 _WIDTH = 110
 _VAST = 1 << 100_000
@@ -73,8 +73,7 @@ class _Draft:
 
     def code(self, digits: int, *, careful: bool) -> str:
         statement, names = self.statement, _identifiers(self.statement.names)
-        graph = Builder()
-        graph.nodes += statement.nodes
+        graph = Builder(statement.nodes)
         hypotheses = [h for h in statement.hypotheses if statement.nodes[h.node].op != "const"]
         truth, *sides = (self._entry(graph, part.node) for part in (self.link, *(self.link.sides or ())))
         functions: dict[Body, tuple[str, str]] = {}
@@ -93,7 +92,7 @@ class _Draft:
             writer.say(f"show({side.text!r}, {name})")
         if sides and self.violated:
             writer.say("show('left - right', " + ("sub(left, right))" if self.shown.gap == "0" else "left - right)"))
-        relation = _relation(self.link) + (f" at the entry {list(self.index)}" if self.index else "")
+        relation = self.link.source + (f" at the entry {list(self.index)}" if self.index else "")
         writer.say(f"{'false' if self.violated else 'undefined'}({relation!r}, {writer.formula(truth)})")
 
         values = [self._definition(name, names[name]) for name in statement.names]
@@ -135,10 +134,6 @@ class _Draft:
                 if not abs(abs(mpmath.mpf(gap)) / mpmath.mpf(self.shown.gap) - 1) < 1e-3:
                     return None
         return output.getvalue()
-
-
-def _relation(link: Link) -> str:
-    return f"{link.sides[0].text} {link.op} {link.sides[1].text}" if link.sides else link.op
 
 
 def _comment(text: str) -> str:

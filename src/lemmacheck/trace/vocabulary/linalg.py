@@ -12,6 +12,7 @@ import numpy as np
 
 from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.notation import nearly_zero
 from lemmacheck.trace.registry import TABLE, Site, reads
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, infinite, known, lift, make
@@ -281,14 +282,15 @@ reads("linalg.cond")(lambda x: svdvals(x)[..., 0] / svdvals(x)[..., -1])
 
 @reads("lemmacheck.notation.loewner", sited=True)
 def loewner(site: Site, A: Any, B: Any) -> Any:
-    """A <= B. A side may be the number 0. Where the difference is not symmetric, the relation has no value."""
+    """A <= B. A side may be the number 0. Where the difference is not symmetric, the relation is never true."""
     A, B = lift(A), lift(B)
     for side in (A, B):
         if side.ndim < 2 and (side.shape or side.varies or side != 0):
             raise ClaimError(f"loewner compares matrices, and one side has the shape {side.shape}. Use c * np.eye(d).")
     gap = _square(B - A)
-    # Rounding hides the symmetry of an inverse or a product from balls, so asymmetry must be plain to count.
     skew, scale = total(abs(gap - gap.mT), (-2, -1)), total(abs(A) + abs(B), (-2, -1))
-    smallest = guard(skew <= scale * Fraction(1, 10**9), eigvalsh((gap + gap.mT) / 2)[..., 0])
+    # Balls seldom prove symmetry, and a negative eigenvalue makes the relation false without it.
+    smallest = eigvalsh((gap + gap.mT) / 2)[..., 0]
+    smallest = guard(nearly_zero(skew, scale) | (smallest < 0), smallest)
     low, high = site.args or ("A", "B")
     return compare(">=", smallest, 0, (f"least eigenvalue of ({high}) - ({low})", "0"), site.line, keep_sides=False)

@@ -1,0 +1,172 @@
+"""How close the two sides of each inequality came. A tight link must not hide that another is slack."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lemmacheck.judge import Judge, Ruling, relative_gap, sides_at
+from lemmacheck.primitives import balls
+from lemmacheck.search.arena import QUICK_JUDGE, RELATIVE, TIE, Aim, Arena, Batch, Scored
+from lemmacheck.search.climbing import descend, evolve
+from lemmacheck.search.front import Front
+from lemmacheck.search.tally import Held
+from lemmacheck.search.trivial import levelled
+from lemmacheck.statement import Point
+
+_METHOD = "climbing one link"
+_CLOSE_ENOUGH = 1e-6
+"""A margin that needs no climb of its own."""
+_MAY_BE_TRIVIAL = 0.1
+"""A margin below which it matters why the sides are close."""
+_CLIMBING = 0.04
+"""The work of the climbs of all the links together."""
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """The point at which the sides of one inequality came closest."""
+
+    margin: float
+    judge: Judge
+    point: Point
+    zeroed: tuple[str, ...] = ()
+    """The variables at whose zero the sides are trivially equal. The margin leaves that out."""
+    identical: bool = False
+    """The sides are equal all over this size. That counts only if they are at the other sizes too."""
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return self.identical, self.margin
+
+
+class Closeness(dict[str, Nearest]):
+    """By the source of the inequality."""
+
+    def note(self, source: str, nearest: Nearest) -> None:
+        if source not in self or nearest.rank < self[source].rank:
+            self[source] = nearest
+
+    def note_ruling(self, judge: Judge, point: Point, ruling: Ruling, *, smallest: bool) -> None:
+        """From a point of a small finite domain. A tie at the `smallest` size is trivial, and so is 0 against 0."""
+        with balls.precision(ruling.bits):
+            for link in (link for link in judge.statement.links if link.op != "=="):
+                for a, b in sides_at(link, ruling.values):
+                    if not math.isnan(gap := abs(relative_gap(link.op, a, b))):
+                        self.note(link.source, Nearest(gap, judge, point, identical=not gap and (smallest or a == 0)))
+
+    def measure(self, fronts: Sequence[Front]) -> None:
+        """From what the search has found at each size, with a short climb for a link that it did not aim at."""
+        pools = {front: _pool(front) for front in fronts}
+        links = (link for front in fronts for link in front.arena.statement.links)
+        sources = list(dict.fromkeys(link.source for link in links if link.op != "=="))
+        for source in sources:
+            sizes = sorted((_Inequality(front, source, pool) for front, pool in pools.items()), key=_Inequality.promise)
+            found = (size.nearest(_CLIMBING / len(sources), searched=len(sources) == 1) for size in sizes[:2])
+            if nearest := next(filter(None, found), None):
+                self.note(source, nearest)
+
+    def complete(self, held_points: Sequence[Held]) -> None:
+        """For the inequalities that floats could not measure, take the judge's word at the few points that it kept."""
+        judged = Closeness()
+        for judge, point, ruling, _ in held_points:
+            judged.note_ruling(judge, point, ruling, smallest=False)
+        self.update(judged | self)
+
+
+def _pool(front: Front) -> Scored:
+    """The best points of the search at one size, and some ordinary ones."""
+    arena = front.arena
+    fresh = arena.rng.normal(size=(arena.space.dimension, min(arena.width, 16))) * 2
+    return arena.probe(np.column_stack([*arena.records, *front.elite, fresh]), Aim(_METHOD))
+
+
+class _Inequality:
+    """One inequality at one size."""
+
+    def __init__(self, front: Front, source: str, pool: Scored) -> None:
+        self.front, self.source, self.pool = front, source, pool
+        statement, groups = front.arena.statement, front.arena.objective.groups
+        own = np.flatnonzero(np.array([link.source == source for link in statement.links])[groups])
+        sloping = np.setdiff1d(own, front.identities)
+        self.identical, self.rows = not len(sloping), sloping if len(sloping) else own
+        """The entries of the goals that count."""
+        sides = (side for link in statement.links if link.source == source for side in link.sides or ())
+        nodes = [statement.nodes[side.node] for side in sides]
+        self.against_zero = any(node.op == "const" and not any(node.param) for node in nodes)
+        self._widest = 2 if nodes else 1
+        """Above any margin. A relation that is no comparison has 1 where it has no margin at all."""
+
+    def promise(self) -> tuple[bool, bool, float, float]:
+        """Sorts the sizes. Of those that came very close, the cheapest is first."""
+        least = self._margins(self.pool).min()
+        return least == np.inf, self.identical, max(least, _CLOSE_ENOUGH / 1000), self.front.arena.step_work
+
+    def _margins(self, batch: Scored) -> NDArray[np.float64]:
+        margins = np.fmin.reduce(batch.goals[self.rows], initial=np.inf)
+        # The claim has held, so a margin well below 0 is an error of the floats.
+        return np.where(batch.admissible & (margins > -TIE), np.abs(margins), np.inf)
+
+    def nearest(self, work: float, *, searched: bool) -> Nearest | None:
+        """If the search itself was about this inequality alone, it has been `searched`."""
+        arena, batch, least = self.front.arena, self.pool, self._margins(self.pool).min()
+        if not len(self.rows):
+            return None
+        if self.identical:
+            return self._best(arena, batch)
+        statement, zeroed = levelled(arena.space, self.source) if least < _MAY_BE_TRIVIAL else (arena.statement, ())
+        arena = arena.towards(statement) if zeroed else arena
+        if zeroed or (least > _CLOSE_ENOUGH and (self.against_zero or not searched)):
+            batch = self._climb(arena, work)
+        return self._best(arena, batch, zeroed)
+
+    def _climb(self, arena: Arena, work: float) -> Scored:
+        front, rounds = self.front, int(np.clip(work / 8 / arena.step_work, 1, 12))
+        aim = Aim(_METHOD, 1.0 if self.against_zero else RELATIVE, self.rows)
+        batch: Batch = arena.probe(np.column_stack([self.pool.z, front.samplers.draw(arena.width)]), aim)
+        if "mutation" in front.methods:
+            batch = evolve(arena, front.mover, batch.best(arena.width, arena.rng), aim, 2 * rounds)
+        if "gradients" in front.methods and batch.score.min() > _CLOSE_ENOUGH and arena.objective.slacks is None:
+            batch = batch.plus(descend(arena, batch.best(4, arena.rng).z, aim, rounds))
+        return arena.probe(np.column_stack([batch.z, self.pool.z]), aim)
+
+    def _best(self, arena: Arena, batch: Scored, zeroed: tuple[str, ...] = ()) -> Nearest | None:
+        """Floats cannot tell a tie from a tiny gap, nor whether a point on the edge of a hypothesis meets it."""
+        margins, quick = self._margins(batch), arena.judge_work < 3 * QUICK_JUDGE
+        if zeroed:  # next to the trivial value, the sides are nothing but rounding noise, which the score counts
+            margins = np.maximum(margins, batch.score)
+        inside = np.ones(len(margins), dtype=bool) if batch.slacks is None else (batch.slacks > TIE).all(axis=0)
+        judge = Judge(arena.statement) if zeroed else arena.judge
+        found: list[Nearest] = []
+        # The very best may be an error of the floats, so the best of the ordinary points has its chance too.
+        ordinary = inside & arena.space.is_ordinary(batch.z) & (margins > _CLOSE_ENOUGH)
+        for allowed in (margins, np.where(ordinary, margins, np.inf)):
+            column, _ = Batch(batch.z, allowed).closest()
+            if not allowed[column] < self._widest or (point := arena.space.point(batch.z[:, column])) is None:
+                continue
+            on_floats = max(float(allowed[column]), TIE)
+            margin = self._judged(judge, point, on_floats) if quick or not inside[column] else on_floats
+            if margin is not None:
+                found.append(Nearest(margin, arena.judge, point, zeroed, self.identical))
+                if margin <= 2 * on_floats:
+                    break
+        return min(found, key=lambda nearest: nearest.margin, default=None)
+
+    def _judged(self, judge: Judge, point: Point, on_floats: float) -> float | None:
+        """The margin as the judge finds it; None unless the claim holds at the point."""
+        if not (ruling := judge.rule(point, hasty=True, most_bits=2048)).outcome.holds:
+            return None
+        gaps: list[float] = []
+        with balls.precision(ruling.bits):
+            for link in judge.statement.links:
+                pairs = sides_at(link, ruling.values) if link.source == self.source else []
+                own = [self._gap(link.op, a, b) for a, b in pairs]
+                gaps += own or [math.nan] * math.prod(judge.statement.nodes[link.node].shape)
+        least = float(np.fmin.reduce(np.abs(gaps)[self.rows]))
+        return on_floats if math.isnan(least) else least
+
+    def _gap(self, op: str, a: balls.Number, b: balls.Number) -> float:
+        """As on floats, two sides that both vanish have none."""
+        return math.nan if a == 0 and b == 0 and not self.against_zero else relative_gap(op, a, b)
