@@ -136,6 +136,15 @@ def test_the_certificate_of_a_survivor_counts_the_points(capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_an_equation_that_floats_miss_is_no_objection():
+    @forall(x=reals(ge=1, le=2), y=reals(ge=1, le=2), z=reals())
+    def claim(x, y, z):
+        assume(x * z - 3 * y == 0)
+        return (x * z / 3 - y == 0) | (z < 0)
+
+    assert check(claim).verdict == "survived"
+
+
 def test_an_exception_in_plain_python_is_named():
     result = check(forall(x=reals(ge=1, le=2))(lambda x: np.where(x > 0, x, math.log(-x)) >= 5))
     assert result.verdict == "refuted" and "not run by plain Python, which raises ValueError" in result.certificate
@@ -149,6 +158,7 @@ STEPS = [
     lambda a, b: np.floor(10 * a) * 0.1,
     lambda a, b: a % 0.1,
     lambda a, b: np.where(a == b, 7, a),
+    lambda a, b: np.where(a * 3 - 2 * a - a == 0, b, 5),
     lambda a, b: np.sign(a - b),
     lambda a, b: np.exp(np.minimum(a, 50)) - np.exp(np.minimum(b, 50)),
     lambda a, b: np.log(1 + a * a),

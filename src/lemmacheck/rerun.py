@@ -197,7 +197,7 @@ class _Comparer:
         """Whether plain floats may go astray in a way that the shaken runs do not show."""
         # SciPy's quadrature can step over a narrow peak, and it takes a large number to make one.
         peaked = self.floats.largest_given > 100 and self._integrates
-        return peaked or self.floats.extreme or self.statement.sensitive_to_rounding
+        return peaked or self.floats.extreme or self.floats.torn or self.statement.sensitive_to_rounding
 
     def _sides(self, link: Link) -> Iterator[tuple[Floats, Floats]]:
         """Each side as the judge has it, and how far from that plain floats may come."""

@@ -17,7 +17,8 @@ from lemmacheck.primitives import PRIMITIVES, balls, rounded
 from lemmacheck.primitives.record import Arithmetic, Rule, entries, objects
 
 Values = dict[int, Any]
-_JUMPS = ("lt", "le", "eq", "floor", "argmin", "argsort", "eigenvectors")
+JUMPS = ("lt", "le", "eq", "floor", "argmin", "argsort", "eigenvectors")
+"""The primitives that are not continuous."""
 LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
 OPERATION_WORK = 1.5e-6
 """Of one scalar operation on short balls."""
@@ -135,7 +136,7 @@ class _Function:
     def continuous(self, *args: Any) -> bool:
         """Whether it surely has a value, and no jump, all over a ball."""
         values = self.program.run(dict(enumerate(args)))
-        jumps = [i for i in values if self.body.nodes[i].op in _JUMPS]
+        jumps = [i for i in values if self.body.nodes[i].op in JUMPS]
         steady = all(type(x) is fmpq for i in jumps for x in entries(values[i]))
         return steady and balls.has_value(values[self.body.result])
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lemmacheck.effort import pace
-from lemmacheck.evaluate.exact import LAPACK, to_float
+from lemmacheck.evaluate.exact import JUMPS, LAPACK, to_float
 from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.graph import Node, Shape, descendants, inputs
+from lemmacheck.graph import Node, Shape, ancestors, descendants, inputs
 from lemmacheck.points import flat
 from lemmacheck.primitives import PRIMITIVES, balls
 from lemmacheck.primitives.record import Entrywise, Primitive, Rule
@@ -38,6 +38,8 @@ class Shaken:
     extreme: bool
     """Some number is so large or so small that floats say little."""
     overflows: bool
+    torn: bool
+    """Rounding decides a branch inside one of the sides. A few runs cannot show all that may follow from that."""
     largest_given: float
     """In size, of the numbers of the point and the constants."""
 
@@ -91,7 +93,7 @@ class _Shaking(Primitive):
 
         def nearly_equal(a: Floats, b: Floats) -> Floats:
             """Rounding can make close numbers equal, which shaking never would. So half of the runs do."""
-            close = np.isclose(a, b, rtol=1000 * _SHAKE, atol=0) & (np.arange(_RUNS) % 2 == 0)
+            close = (np.abs(a - b) <= 10 * np.ptp(a - b, axis=-1, keepdims=True)) & (shaker.rng.random(_RUNS) < 0.5)
             return np.asarray(close | (a == b), dtype=float)
 
         def shaken_rule(*args: Floats) -> Floats:
@@ -111,7 +113,8 @@ def shaken(statement: Statement, point: Point) -> Shaken:
     shaker, nodes = _Shaker(), list(statement.nodes)
     pace(3e-5 * len(nodes) + 2e-6 * sum(v.size for v in statement.variables))
     wanted = {h.node for h in statement.hypotheses} | {link.node for link in statement.links}
-    wanted |= {side.node for link in statement.links for side in link.sides or ()}
+    wanted |= (sides := {side.node for link in statement.links for side in link.sides or ()})
+    jumps = {i for i in ancestors(nodes, sides) if nodes[i].op in JUMPS and nodes[i].op != "eigenvectors"}
     with np.errstate(all="ignore", over="call", under="call", call=shaker.note_error):
         given: dict[Any, Floats] = {
             v.name: shaker.leaf(flat(point[v.name]), v.shape, spare_whole_numbers=v.integer)
@@ -125,12 +128,14 @@ def shaken(statement: Statement, point: Point) -> Shaken:
                 given[position] = shaker.shake(PRIMITIVES[node.op].on_floats(node, ())())
             if position in given:
                 nodes[position] = Node("input", (), node.shape, position)
-        outputs = wanted | _loose_ends(nodes, given)
+        outputs = wanted | jumps | _loose_ends(nodes, given)
         program = FloatProgram(nodes, outputs, (), {name: _Shaking(p, shaker) for name, p in PRIMITIVES.items()})
         pace(2e-8 * _RUNS * program.entries)
         tape = program.run(given)
     largest = max(float(np.abs(x).max(initial=0)) for x in given.values())
-    return Shaken({node: tape[node] for node in wanted}, shaker.extreme or shaker.overflows, shaker.overflows, largest)
+    torn = any(np.ptp(tape[node], axis=-1).any() for node in jumps)
+    values = {node: tape[node] for node in wanted}
+    return Shaken(values, shaker.extreme or shaker.overflows, shaker.overflows, torn, largest)
 
 
 def _loose_ends(nodes: Sequence[Node], given: dict[Any, Floats]) -> set[int]:
