@@ -127,6 +127,15 @@ def test_state_between_runs_is_refused(load, setup, step):
         check(module.claim)
 
 
+def test_a_stale_cache_is_refused(load):
+    setup = "import functools\nN = 1\n@functools.cache\ndef f(k):\n    return k * N\nf(2)\nN = 0"
+    module = load(setup + BELOW_ONE.format("f(2)"))
+    with pytest.raises(ClaimError, match=r"f.cache_clear\(\)"):
+        check(module.claim)
+    module.f.cache_clear()
+    assert module.claim(x=1).outcome == "holds"
+
+
 def test_a_spoiled_integer_that_cannot_be_made_again_is_refused(load):
     with pytest.raises(ClaimError, match="something else on floats"):
         check(load("C = 1\nC += int(0.3 / 0.1)" + BELOW_ONE.format("C")).claim)

@@ -531,7 +531,15 @@ def the_library_on_constants(x, s, i):
 def integer_arrays(x, s, i):
     n = np.array([1, 2, 3])
     n *= 2
-    return np.r_[np.full_like(n, 0.5), (3 * x).astype(int), n // 4, n / 4, np.zeros_like(x) + s, int(-s * 3)]
+    return np.r_[
+        np.full_like(n, 0.5),
+        (3 * x).astype(int),
+        n // 4,
+        n / 4,
+        np.full_like(n**i, 0.5),
+        np.zeros_like(x) + s,
+        int(-s * 3),
+    ]
 
 
 @refused("dtype=float")
@@ -662,6 +670,12 @@ def a_guard_of_what_may_have_no_value(x, s, i):
     return np.where(np.isnan(np.log(x)), 0, x)  # here
 
 
+@refused("test for NaN")
+def a_comparison_with_itself(x, s, i):
+    terms = x * np.log(x)
+    return np.where(terms != terms, 0, terms)  # here
+
+
 @refused("np.maximum")
 def fmax_of_what_may_have_no_value(x, s, i):
     return np.fmax.reduce(np.sqrt(x))  # here
@@ -713,6 +727,26 @@ def a_generator_may_change_what_is_its_own(x, s, i):
             yield w.sum() + len(seen)
 
     return [any(t > 4 for t in sums()), all((d := t - s) > 0 and d < 1 for t in x)]
+
+
+@read
+def a_helper_that_ends_with_all_may_change_what_it_made(x, s, i):
+    def stays_low(loss):
+        learner = Learner(3)
+        return all(learner.step(loss) < 0.4 for _ in range(3))
+
+    return [stays_low(x), stays_low(x * s)]
+
+
+@refused("Give them a list")
+def a_helper_that_ends_with_all_and_has_shared_what_it_made(x, s, i):
+    shared = []
+
+    def positive():
+        shared.append(seen := [])
+        return all(seen.append(t) or t > 0 for t in x)  # here
+
+    return positive() + len(shared[0])
 
 
 @refused("Give them a list")
@@ -961,6 +995,15 @@ def test_a_generator_that_ends_the_claim_may_have_effects():
         return all(learner.step(x) <= 0.5 for _ in range(3))
 
     assert [claim(x=x).outcome for x in ([1, 1], [1, -1])] == ["holds", "violated"]
+
+
+def test_a_hypothesis_may_ask_for_a_value():
+    @forall(x=reals(shape=(2,)))
+    def claim(x):
+        assume(np.all(np.isfinite(np.log(x))))
+        return np.isfinite(1 / (x - 1)).all()
+
+    assert [claim(x=x).outcome for x in ([2, 2], [0, 2], [1, 2])] == ["holds", "inadmissible", "undefined"]
 
 
 def test_no_rows_of_a_ball():

@@ -1,12 +1,15 @@
 """`functools.cache` and `lru_cache`, for one run of a claim."""
 
 from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from fractions import Fraction
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.contents import captured, held, parts
+from lemmacheck.trace.contents import captured, held, parts, same
 from lemmacheck.trace.outside import read_only
 from lemmacheck.trace.recompile import is_exact
 from lemmacheck.trace.tracer import current
@@ -22,12 +25,13 @@ class Cache:
 
     def __init__(self, wrapper: Any) -> None:
         self._original, self._room = wrapper.__wrapped__, wrapper.cache_info().maxsize
+        self._wrapper, self._was_filled = wrapper, wrapper.cache_info().currsize > 0
         self._function: Callable[..., Any] = current().follow(self._original)
         self._results: dict[Any, Any] = {}
         self._may_differ = False
         self._first_state: list[Any] | None = None
 
-    def __call__(self, *args: Any, **options: Any) -> Any:
+    def call(self, *args: Any, **options: Any) -> Any:
         tracer, key = current(), self._key((args, tuple(options.items())))
         self._may_differ |= bool(tracer.effects.branches) or (
             self._room is not None and len(self._results) >= self._room
@@ -41,9 +45,24 @@ class Cache:
             )
         if key not in self._results:
             result = self._function(*args, **options)
+            if self._was_filled and not options:
+                self._refuse_if_stale(args)
             self._results[key] = read_only(result)
             tracer.stand_ins[id(result)] = result
         return self._results[key]
+
+    def _refuse_if_stale(self, args: tuple[Any, ...]) -> None:
+        """Python's cache may hold a result from before a helper or a constant was changed."""
+        if not all(type(arg) in (int, bool, str, Fraction) for arg in args):
+            return
+        with np.errstate(all="ignore"), redirect_stdout(None), suppress(ArithmeticError, ValueError, RecursionError):
+            args = tuple(float(arg) if isinstance(arg, Fraction) else arg for arg in args)
+            if not same(self._wrapper(*args), self._original(*args)):
+                name = self._original.__name__
+                raise ClaimError(
+                    f"The cache of {name} holds another result for {args} than {name} gives now. "
+                    f"Call {name}.cache_clear() before the check."
+                )
 
     def _key(self, value: Any) -> Any:
         if isinstance(value := plain(value), Traced):

@@ -7,7 +7,7 @@ may change only what was made in that branch. A clock that advances as branches 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lemmacheck.errors import ClaimError
 
@@ -25,6 +25,12 @@ FUNCTION = (
     "stands in the function of a root or an integral, which is called any number of times. "
     "Take this step before, and let the function only compute."
 )
+
+
+class Moment(NamedTuple):
+    time: int
+    changes: int
+    """How many changes there had been."""
 
 
 @dataclass(eq=False)
@@ -54,13 +60,13 @@ class Effects:
         return self.branches[-1].since if self.branches else 0
 
     @contextmanager
-    def period(self) -> Iterator[int]:
-        """Gives its starting time. What is made within it can be told from what is older."""
+    def period(self) -> Iterator[Moment]:
+        """Gives its start. What is made within it can be told from what is older."""
         outer = self._made
         self._made = {} if outer is None else outer
         self.clock += 1
         try:
-            yield self.clock
+            yield Moment(self.clock, len(self.changes))
         finally:
             self._made = outer
 
@@ -68,7 +74,7 @@ class Effects:
     def branch(self, advice: str, condition: Callable[[], Any] | None, since: int | None = None) -> Iterator[None]:
         with (
             self.period() as now,
-            self.within((*self.branches, Branch(now if since is None else since, advice, condition))),
+            self.within((*self.branches, Branch(now.time if since is None else since, advice, condition))),
         ):
             yield
 
@@ -79,6 +85,10 @@ class Effects:
             yield
         finally:
             self.branches = before
+
+    def is_sealed(self, start: Moment) -> bool:
+        """Whether nothing older has been changed since `start`, so that nothing newer can be reached from it."""
+        return min(self.changes[start.changes :], default=start.time) >= start.time
 
     def made(self, thing: T) -> T:
         """Note a container or an object that is new."""
@@ -113,7 +123,7 @@ class Watched(Iterator[Any]):
     """An iterator of a claim. Once a branch has advanced it, its position is known only within that branch."""
 
     def __init__(self, iterator: Any, effects: Effects) -> None:
-        self._iterator, self._effects, self._birth = iterator, effects, effects.clock
+        self.iterator, self._effects, self._birth = iterator, effects, effects.clock
         self._advanced_in: Branch | None = None
 
     def _step(self) -> None:
@@ -128,11 +138,15 @@ class Watched(Iterator[Any]):
 
     def __next__(self) -> Any:
         self._step()
-        return next(self._iterator)
+        return next(self.iterator)
 
     def send(self, value: Any) -> Any:
         self._step()
-        return self._iterator.send(value)
+        return self.iterator.send(value)
+
+    def close(self) -> None:
+        self._step()
+        self.iterator.close()
 
     def __repr__(self) -> str:
-        return repr(self._iterator)
+        return repr(self.iterator)

@@ -118,7 +118,7 @@ def _watching(function: FunctionType) -> Callable[..., Any]:
 
 def _exact_version(function: Any) -> Any:
     if hasattr(function, "cache_info"):  # its cache outlives this run, and holds floats
-        return Cache(function)
+        return Cache(function).call
     name = getattr(function, "__name__", type(function).__name__)
     owner = getattr(function, "__self__", None)
     owner = getattr(function, "__objclass__", function) if owner is None else owner

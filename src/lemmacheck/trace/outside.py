@@ -26,6 +26,7 @@ from lemmacheck.domains import Domain
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.contents import compared, held, parts, rounded, same
 from lemmacheck.trace.recompile import evaluate
+from lemmacheck.trace.scalars import as_python
 from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, Tracer, current
 from lemmacheck.trace.value import REAL, Traced, apply, infinite, lift, opaque
@@ -41,6 +42,7 @@ _PATIENCE = 100_000
 def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]) -> Any:
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
     tracer = current()
+    failure = tracer.failure
     if not rounded(value) and not _spoiled(node, source, namespace):
         return MISSING
     try:
@@ -51,6 +53,7 @@ def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]
     except TooLarge:
         raise
     except _UNREADABLE:
+        tracer.failure = failure
         return MISSING
     tracer.stand_ins.update((id(part), part) for part in held(exact) if parts(part) is not None)
     return exact
@@ -218,7 +221,7 @@ def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
         if isinstance(origin, tuple):
             home = _home(origin[0], namespace)
             return _from_module(value, origin[1], home) if home.get(origin[1]) is value else MISSING
-        if origin is MISSING and not rounded(value):
+        if origin is MISSING and isinstance(value, int | Fraction):
             _refuse_if_spoiled(name, source, namespace)
         if origin is MISSING or (origin is None and _changed(source.tree, name)):
             break
@@ -264,9 +267,9 @@ def imported(value: Any, name: str, home: Any) -> Any:
     """What a claim sees of `value`, which it found under `name` in a module, a class or the scope of a frame."""
     tracer = current()
     if named := _NAMED.get(id(value)):
-        return apply("exp", REAL, lift(1)) if named == "e" else apply(named, REAL)
+        return as_python(apply("exp", REAL, lift(1)) if named == "e" else apply(named, REAL))
     if value is math.tau:
-        return 2 * apply("pi", REAL)
+        return as_python(2 * apply("pi", REAL))
     if isinstance(value, Iterator | np.random.Generator | np.random.RandomState):
         raise ClaimError(f"{name} gives new values on every run, and a claim must not. Make them variables of @forall.")
     # Small integers are shared, so that the same one under the same name may have two histories.

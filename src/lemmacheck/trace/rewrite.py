@@ -11,6 +11,7 @@ from lemmacheck.trace.source import COMPREHENSIONS, Source, bound_name, own_node
 RUNTIME = "_lemmacheck_"
 """The name by which rewritten code reaches the runtime."""
 
+_CALLED = f"{RUNTIME}called"
 _OPERATORS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>",
@@ -42,6 +43,15 @@ def _calls(node: ast.AST, name: str) -> bool:
     return getattr(node.func, "id", None) == name
 
 
+def _endings(function: ast.AST) -> list[ast.expr]:
+    """The calls of `all` and `any` whose result a function returns, unless it is a generator."""
+    nodes = list(own_nodes(function))
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
+        return []
+    results = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
+    return [result for result in results if _calls(result, "all") or _calls(result, "any")]
+
+
 def _reads(scope: ast.AST, name: str) -> int:
     return sum(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load) for n in ast.walk(scope))
 
@@ -70,8 +80,10 @@ class Rewriter(ast.NodeTransformer):
         self._concluding: set[ast.AST] = set()
         self._filtered: dict[ast.AST, ast.expr] = {}
         """The name of the reduction that each of these is the argument of."""
-        self._last: set[ast.AST] = set()
-        """The calls of `all` and `any` that settle the claim at a point if they stop early."""
+        self._last: dict[ast.AST, ast.expr] = {}
+        """The calls of `all` and `any` that end a function, with the moment of its call; None if they end the claim."""
+        self._required: set[ast.AST] = set()
+        """The calls of `isfinite` that must be true for a hypothesis or the conclusion to be."""
         self._depth = 0
         self._leaking: set[ast.AST] = set()
         """The steps with which a generator rebinds a name that other code reads."""
@@ -192,8 +204,11 @@ class Rewriter(ast.NodeTransformer):
         if len(node.args) == 1 and not node.keywords and getattr(node.func, "id", None) in _FILTERED:
             self._filtered[node.args[0]] = copy.copy(node.func)
         if getattr(node.func, "id", None) == "assume":
-            self._last.update(arg for arg in node.args if _calls(arg, "all"))
+            for relation in node.args:
+                self._require(relation)
         function = self.visit(node.func)
+        if node in self._required:
+            function = _call("required", function)
         for keyword in node.keywords:
             if keyword.arg == "adversary" and isinstance(node.func, ast.Name | ast.Attribute):
                 keyword.value = _call("adversary", function, self._later(keyword.value))
@@ -201,7 +216,7 @@ class Rewriter(ast.NodeTransformer):
                 keyword.value = self.visit(keyword.value)
         args = [self.visit(arg) for arg in node.args]
         if node in self._last:
-            args = [_call("last", function, *args)]
+            args = [_call("last", function, *args, self._last[node])]
         return ast.Call(_call("call", function, site), args, node.keywords)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
@@ -243,8 +258,13 @@ class Rewriter(ast.NodeTransformer):
         node.args = self.visit(node.args)
         if isinstance(node, ast.FunctionDef):
             node.returns, node.decorator_list = None, [self._decorator(part) for part in node.decorator_list]
+        endings = _endings(node)
+        self._last.update(dict.fromkeys(endings, ast.Name(_CALLED, ast.Load())))
         with self._inside(node):
             node.body = self._result(node.body) if isinstance(node, ast.Lambda) else list(map(self.visit, node.body))
+        if endings:
+            period = ast.withitem(_call("period"), ast.Name(_CALLED, ast.Store()))
+            node.body = [ast.copy_location(ast.With([period], node.body), node)]
         self._depth -= 1
         return node
 
@@ -265,9 +285,25 @@ class Rewriter(ast.NodeTransformer):
             if isinstance(part, ast.BinOp) and isinstance(part.op, ast.BitAnd):
                 parts += [part.left, part.right]
         self._concluding.update(parts)
-        self._last.update(part for part in parts if _calls(part, "all") or (part is node and _calls(part, "any")))
+        self._require(node)
+        if _calls(node, "any"):
+            self._last[node] = ast.Constant(None)
         text = self.source.text(node)
         return ast.copy_location(_call("returned", self.visit(node), text, node.lineno), node)
+
+    def _require(self, relation: ast.expr) -> None:
+        """Note the parts of a relation whose failure settles the claim at a point."""
+        match relation:
+            case ast.BinOp(left, ast.BitAnd(), right):
+                self._require(left)
+                self._require(right)
+            case ast.Call(ast.Name("isfinite") | ast.Attribute(attr="isfinite")):
+                self._required.add(relation)
+            case ast.Call(ast.Attribute(part, "all"), []) | ast.Call(ast.Attribute(attr="all"), [part]):
+                self._require(part)
+            case ast.Call(args=[part]) if _calls(relation, "all"):
+                self._last[relation] = ast.Constant(None)
+                self._require(part)
 
     def visit_Global(self, node: ast.Global) -> Any:
         return ast.Expr(_call("refuse", _STATEFUL.format(f"the global {node.names[0]}")))

@@ -14,14 +14,14 @@ import numpy as np
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.contents import compared
-from lemmacheck.trace.effects import CONDITION
+from lemmacheck.trace.effects import CONDITION, Moment
 from lemmacheck.trace.follow import follow
 from lemmacheck.trace.outside import imported
 from lemmacheck.trace.registry import meaning_of
 from lemmacheck.trace.scalars import chosen, computed, view
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, in_place, infinite, lift, plain, truth
-from lemmacheck.trace.vocabulary import indexing, infinity, operators, python, text
+from lemmacheck.trace.vocabulary import indexing, infinity, missing, operators, python, text
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
 from lemmacheck.trace.vocabulary.objects import attribute, found, is_settled
@@ -160,8 +160,19 @@ def noting_failure() -> Iterator[None]:
         raise
 
 
-def last(function: Any, iterable: Any) -> Any:
-    return python.Last(iterable) if function in (all, any) and isinstance(iterable, Iterator) else iterable
+def period() -> Any:
+    return current().effects.period()
+
+
+def last(function: Any, iterable: Any, called: Moment | None) -> Any:
+    return python.Last(iterable, called) if function in (all, any) and isinstance(iterable, Iterator) else iterable
+
+
+def required(function: Any) -> Any:
+    """An `isfinite` that a hypothesis or the conclusion needs to be true. Having no value fails these just as well."""
+    if function not in (np.isfinite, math.isfinite):
+        return function
+    return lambda x: follow(function)(x) if isinstance(x, Unusual) else missing.is_finite(x)
 
 
 def augmented(op: str, target: Any, value: Any) -> Any:
@@ -267,9 +278,9 @@ def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> Any:
 def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
     if not _undecided(condition):
         return if_true() if condition else if_false()
-    with current().effects.period() as since:
+    with current().effects.period() as start:
         a, b = _under(condition, True, if_true), _under(condition, False, if_false)
-        return _under(condition, True, lambda: _select(condition, a, b, since))
+        return _under(condition, True, lambda: _select(condition, a, b, start.time))
 
 
 def kept(reduction: Any, condition: Any, later: Later) -> list[Any]:
@@ -299,6 +310,8 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
 
 def compare(ops: tuple[str, ...], site: Any, concluding: bool, left: Any, right: Any, *rest: Later) -> Any:
     line, texts = site
+    if ops[0] in ("==", "!=") and texts[0] == texts[1] and isinstance(left, Traced) and not concluding:
+        missing.require_value(f"The test for NaN, {texts[0]} {ops[0]} {texts[1]},", left)
     first = operators.compare(ops[0], left, right, texts, line, keep_sides=concluding and not rest)
     if not rest:
         return first

@@ -5,10 +5,10 @@ import sys
 import sysconfig
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain, takewhile
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,8 @@ _ROUND = 0.25
 """The steps for a round of a loop, or a call."""
 _MOVED = 0.02
 """The steps for an entry that is only copied."""
+_CHUNK = 1 << 14
+"""A longer list of entries is counted in parts."""
 _FOLDED = 0.6
 """The steps for an entry that is computed exactly."""
 _LARGEST_FOLD = 10_000
@@ -223,28 +225,39 @@ class Tracer(Builder):
 
     def gather(self, cells: Any) -> int:
         """The node whose entries are those that an array of cell numbers names."""
-        self.moving(cells.size)
+        self.reserve(cells.size)
         flat = cells.ravel().tolist()
         if not flat:
             return self.add("const", (), cells.shape, ())
-        source = bisect_right(self.first_cells, min(flat)) - 1
-        if max(flat) < self.first_cells[source + 1]:
+        lowest, highest = (min(flat), max(flat)) if len(flat) < _CHUNK else (cells.min(), cells.max())
+        source = bisect_right(self.first_cells, lowest) - 1
+        if highest < self.first_cells[source + 1]:
             return self._pick(source, flat, cells.shape)
-        self.spend(8 * _MOVED * len(flat))
         by_source: dict[int, list[int]] = {}
-        for cell in dict.fromkeys(flat):
+        for cell in self._paced(list(dict.fromkeys(self._paced(flat)))):
             by_source.setdefault(bisect_right(self.first_cells, cell) - 1, []).append(cell)
         parts = [self._pick(source, used, None) for source, used in by_source.items()]
         starts = tuple(accumulate(map(len, by_source.values()), initial=0))
         joined = self.operation("join", tuple(parts), (starts[-1],), starts)
-        order = (cell for used in by_source.values() for cell in used)
+        order = (cell for used in by_source.values() for cell in self._paced(used))
         moved = {cell: k for k, cell in enumerate(order, self.first_cells[joined])}
-        return self._pick(joined, [moved[cell] for cell in flat], cells.shape)
+        return self._pick(joined, [moved[cell] for cell in self._paced(flat)], cells.shape)
+
+    def _paced(self, cells: list[int]) -> Iterable[int]:
+        """The items of a list, with their work counted as they are taken."""
+        if len(cells) <= _CHUNK:
+            self.steps += _MOVED * len(cells)
+            return cells
+        return chain.from_iterable(self._paced_part(cells, start) for start in range(0, len(cells), _CHUNK))
+
+    def _paced_part(self, cells: list[int], start: int) -> list[int]:
+        self.spend(_MOVED * _CHUNK)
+        return cells[start : start + _CHUNK]
 
     def _pick(self, source: int, cells: list[int], shape: Shape | None) -> int:
         """With no `shape`, any will do."""
         first, whole = self.first_cells[source], self.nodes[source].shape
-        positions = tuple([cell - first for cell in cells])
+        positions = tuple([cell - first for cell in self._paced(cells)])
         if shape in (None, whole) and len(cells) == prod(whole) and positions == tuple(range(len(cells))):
             return source
         if shape is None:

@@ -12,6 +12,7 @@ import numpy as np
 from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.registry import reads
+from lemmacheck.trace.signs import Sure, surely
 from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, apply, cast, infinite, lift, plain, truth
 
 HALF = Fraction(1, 2)
@@ -102,8 +103,7 @@ def square(x: Traced) -> Traced:
 def power(base: Traced, exponent: Traced) -> Any:
     n = plain(exponent)
     if isinstance(n, Traced):
-        natural = n.kind <= INT and not n.varies and n.tracer.nodes[n.node].op == "const"
-        natural = natural and min(n.tracer.nodes[n.node].param, default=0) >= 0
+        natural = n.kind <= INT and base.kind <= INT and surely(n) >= Sure.NOT_NEGATIVE
         return apply("pow", max(base.kind, INT) if natural else REAL, base, n)
     kind = _common(base, exponent) if n >= 0 else REAL
     # The common powers are much faster as products and roots.
@@ -120,7 +120,7 @@ def floor(x: Traced) -> Traced:
 
 @lifted("ceil")
 def ceil(x: Traced) -> Any:
-    return -floor(-x)
+    return -floor(-x) if x.kind == REAL else cast(x, x.kind)
 
 
 @lifted("trunc fix")

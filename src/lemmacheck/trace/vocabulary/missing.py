@@ -5,93 +5,38 @@ argument surely has a value, which is told from the signs of its parts.
 """
 
 from collections.abc import Callable
-from enum import IntEnum
 from typing import Any
 
 from lemmacheck.errors import ClaimError
-from lemmacheck.graph import Node, ancestors
-from lemmacheck.primitives import PRIMITIVES
 from lemmacheck.trace.registry import reads
-from lemmacheck.trace.tracer import current
+from lemmacheck.trace.signs import Sure, surely
 from lemmacheck.trace.value import infinite, lift
 from lemmacheck.trace.vocabulary.arithmetic import maximum, minimum
 
 
-class Sure(IntEnum):
-    """What is certain of all the entries of a node, at every admissible point. Each implies those before it."""
-
-    NOTHING = 0
-    VALUE = 1
-    NOT_NEGATIVE = 2
-    POSITIVE = 3
-
-
-_KEEP_SIGN = frozenset("pick join mul div sqrt min sum prod largest least cumsum cumprod cummax cummin sort".split())
-_NEEDS = {"div": Sure.POSITIVE, "log": Sure.POSITIVE, "sqrt": Sure.NOT_NEGATIVE, "log1p": Sure.NOT_NEGATIVE}
-"""What suffices of the last argument, for the primitive to have a value."""
-
-
-def _of_constant(node: Node) -> Sure:
-    least = min(node.param, default=1)
-    return Sure.POSITIVE if least > 0 else Sure.NOT_NEGATIVE if least == 0 else Sure.VALUE
-
-
-def _of_step(node: Node, args: list[Sure], last: Node | None) -> Sure:
-    op, weakest = node.op, min(args, default=Sure.VALUE)
-    if weakest == Sure.NOTHING:
-        return weakest
-    if op != "input" and PRIMITIVES[op].partial:
-        constants = last.param if last and last.op == "const" else [0.5, 0]
-        safe = (
-            (op in _NEEDS and args[-1] >= _NEEDS[op])
-            or (op == "div" and all(constants))
-            or (op == "pow" and (args[0] == Sure.POSITIVE or all(n >= 0 and n % 1 == 0 for n in constants)))
+def require_value(name: str, *args: Any) -> None:
+    if not all(infinite(x) or surely(x) >= Sure.VALUE for x in args):
+        raise ClaimError(
+            f"{name} is applied to something that may have no value, and cannot catch that as it does on floats. "
+            "Test the argument of that step, as in np.where(p > 0, p * np.log(p), 0); "
+            "or, if there always is a value, leave the test out, and write np.maximum for np.fmax."
         )
-        if not safe:
-            return Sure.NOTHING
-    if op in ("exp", "pi"):
-        return Sure.POSITIVE
-    if op in ("square", "abs"):
-        return max(weakest, Sure.NOT_NEGATIVE)
-    if op == "max" or (op == "add" and weakest >= Sure.NOT_NEGATIVE):
-        return max(args)
-    return args[0] if op == "pow" else weakest if op in _KEEP_SIGN else Sure.VALUE
 
 
-def surely(value: Any) -> Sure:
-    """What is certain of a value, given the hypotheses so far of the forms `x >= c` and `x > c`."""
-    tracer, position = current(), lift(value).node
-    nodes, known = tracer.nodes, tracer.memo.setdefault((Sure, len(tracer.hypotheses)), {})
-    assumed: dict[int, Sure] = {}
-    for op, args, _, _ in (nodes[hypothesis.node] for hypothesis in tracer.hypotheses):
-        if op in ("lt", "le") and nodes[args[0]].op == "const" and nodes[args[0]].param:
-            bound = _of_constant(nodes[args[0]])
-            bound = Sure.POSITIVE if op == "lt" and bound == Sure.NOT_NEGATIVE else bound
-            assumed[args[1]] = max(bound, assumed.get(args[1], bound))
-    order = ancestors(nodes, [position], stop=known)
-    tracer.spend(len(order) + len(tracer.hypotheses) / 4)
-    for i in order:
-        node = nodes[i]
-        last = nodes[node.args[-1]] if node.args else None
-        sure = _of_constant(node) if node.op == "const" else _of_step(node, [known[arg] for arg in node.args], last)
-        known[i] = max(sure, assumed.get(i, sure))
-    return Sure(known[position])
+def is_finite(x: Any) -> Any:
+    """Every real number is. Where `x` has no value, neither has this."""
+    return False if infinite(x) else lift(x) == x
 
 
 def _guard(name: str, modules: str, meaning: Callable[..., Any]) -> None:
     def guard(*args: Any) -> Any:
-        if not all(infinite(x) or surely(x) >= Sure.VALUE for x in args):
-            raise ClaimError(
-                f"{name} is applied to something that may have no value, and cannot catch that as it does on floats. "
-                "Test the argument of that step, as in np.where(p > 0, p * np.log(p), 0); "
-                "or, if there always is a value, leave the test out, and write np.maximum for np.fmax."
-            )
+        require_value(name, *args)
         return meaning(*args)
 
     reads(" ".join(f"{module}.{name}" for module in modules.split()))(guard)
 
 
-_guard("isfinite", "numpy math", lambda x: False if infinite(x) else lift(x) == x)
+_guard("isfinite", "numpy math", is_finite)
 _guard("isinf", "numpy math", lambda x: True if infinite(x) else lift(x) != x)
 _guard("isnan", "numpy math", lambda x: False if infinite(x) else lift(x) != x)
 _guard("fmax", "numpy", maximum)

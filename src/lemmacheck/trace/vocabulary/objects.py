@@ -11,6 +11,7 @@ import numpy as np
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.contents import rounded, same
+from lemmacheck.trace.effects import Watched
 from lemmacheck.trace.outside import as_found, imported, read_only
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import from_numpy, is_python
@@ -79,6 +80,8 @@ def _inherited(proxy: Any, name: str) -> Any:
 def _of_number(number: Any, name: str) -> Any:
     if name == "__class__":
         raise ClaimError("The class of a number depends on how it was computed, which is not followed. Use isinstance.")
+    if name in ("__str__", "__repr__", "__format__"):
+        return partial(TABLE[f"builtins.{name.strip('_')}"], number)
     if isinstance(number, Traced) and number.kind == INT and number.python and name in ("bit_length", "bit_count"):
         number = number.__index__()
     if not isinstance(number, Traced | np.ndarray | np.generic) and hasattr(number, name):
@@ -101,7 +104,7 @@ def _remembered(owner: Any, member: cached_property[Any]) -> Any:
 def _possible(value: Any) -> list[Any]:
     """A value of each type that this one could have, when the claim runs on plain floats."""
     if not isinstance(value, Traced | Fraction):
-        return [value]
+        return [value.iterator if isinstance(value, Watched) else value]
     x = lift(value)
     if x.shape or (x.is_array and not x.mixed):
         return [np.zeros((1,) * x.ndim, x.dtype)]

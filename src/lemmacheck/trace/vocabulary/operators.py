@@ -123,10 +123,12 @@ def binary(op: str, a: Any, b: Any) -> Any:
     if type(a) in _RATIONAL and type(b) in _RATIONAL and (result := _in_python(op, a, b)) is not None:
         _note(op, a, b, result)
         return result
-    if op == "%" and isinstance(a, str):
+    if op == "%" and isinstance(a, str | bytes):
         return written(operator.mod, a, b)
     if (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or isinstance(a, Unusual) or isinstance(b, Unusual):
         return _numeric(op, a, b)
+    if op in ("==", "!=") and (a is None or b is None) and isinstance(array := b if a is None else a, Traced):
+        return TABLE["numpy.full"](array.shape, op == "!=") if array.shape else op == "!="
     tracer = current()
     if op in COMPARISONS and a is not None and b is not None:
         compared(a, b)

@@ -14,7 +14,7 @@ import numpy as np
 from lemmacheck import limits
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.contents import compared
-from lemmacheck.trace.effects import GENERATOR
+from lemmacheck.trace.effects import GENERATOR, Moment
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import as_python, chosen, computed, from_numpy
 from lemmacheck.trace.tracer import current
@@ -94,9 +94,11 @@ reads("builtins.min")(_extreme(min, arithmetic.minimum, reductions.least, reduct
 
 @dataclass
 class Last:
-    """The argument of an `all` or an `any` that settles the claim at a point where it stops early."""
+    """The argument of an `all` or an `any` whose result a function returns, or a claim assumes."""
 
     items: Iterator[Any]
+    called: Moment | None
+    """When the function was called: what it made since then is of no more use. None if the claim is then settled."""
 
 
 def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -105,11 +107,12 @@ def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callabl
     def quantifier(iterable: Any) -> Any:
         if isinstance(iterable, Traced) and iterable.ndim == 1:
             return as_python(whole(iterable))
-        effects, is_last = current().effects, isinstance(iterable, Last)
+        effects = current().effects
         undecided: list[Traced] = []
-        empty, in_branch, changes = True, False, len(effects.changes)
-        with effects.period() as start, contextlib.ExitStack() as rest:
-            for value in counted(iterable.items if is_last else iterable):
+        empty, in_branch = True, False
+        with effects.period() as now, contextlib.ExitStack() as rest:
+            items, start = (iterable.items, iterable.called) if isinstance(iterable, Last) else (iterable, now)
+            for value in counted(items):
                 empty = False
                 if not isinstance(plain(value), Traced):
                     if bool(plain(value)) == decisive:
@@ -117,9 +120,7 @@ def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callabl
                     continue
                 undecided.append(astype(_number(value, name), bool))
                 if not in_branch and undecided[-1].varies:
-                    # What the generator made is its own, unless it may have stored that in something older.
-                    kept_to_itself = min(effects.changes[changes:], default=start) >= start
-                    since = effects.since if is_last else start if kept_to_itself else None
+                    since = effects.since if start is None else start.time if effects.is_sealed(start) else None
                     rest.enter_context(effects.branch(GENERATOR, lambda: whole(undecided) != decisive, since))
                     in_branch = True
         return as_python(whole(undecided)) if undecided or empty else not decisive

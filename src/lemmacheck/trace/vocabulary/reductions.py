@@ -27,7 +27,7 @@ def _axes(x: Traced, axis: Any) -> tuple[int, ...]:
 
 def _restore(result: Traced, x: Traced, axes: tuple[int, ...]) -> Traced:
     """`result` with the axes of `x` that it lacks, at length one."""
-    return Traced.of(result.cells.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]), result.kind)
+    return result.moved(result.cells.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]))
 
 
 def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:

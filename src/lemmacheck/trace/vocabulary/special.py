@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from lemmacheck.trace.registry import reads
+from lemmacheck.trace.signs import Sure, surely
 from lemmacheck.trace.value import INT, REAL, Traced, apply, cast, lift
 from lemmacheck.trace.vocabulary.arithmetic import (
     exp,
@@ -18,7 +19,6 @@ from lemmacheck.trace.vocabulary.arithmetic import (
     sqrt,
     where,
 )
-from lemmacheck.trace.vocabulary.missing import Sure, surely
 from lemmacheck.trace.vocabulary.reductions import largest, total
 
 primitive("erf", "scipy.special.erf math.erf")
