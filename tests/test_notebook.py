@@ -75,3 +75,8 @@ def test_a_constant_that_was_updated_is_refused(run):
 
 def test_a_claim_in_a_cell_with_a_magic(run):
     assert run(f"%config Completer.use_jedi = False\n{CLAIM}\nsmall(x=[1, 1]).holds") == "True"
+
+
+def test_a_helper_in_the_cell_that_imports_its_library(run):
+    run("import math\ndef scaled(x):\n    return math.fabs(x) / 4 if math.sqrt(4) > 1 or x in {1, 2} else math.exp(x)")
+    assert run("small(x=[1, 1]).holds") == "True"
