@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from lemmacheck import explain, survey, text
 from lemmacheck.claim import Claim
 from lemmacheck.domains import Domain
-from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Overrun, limited
+from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Overrun, limited, pace
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.judge import Judge, Opinion, Outcome, Ruling
 from lemmacheck.points import fitted, read_point
@@ -86,9 +86,14 @@ def statement_at(reader: Reader, given: Mapping[str, Any]) -> tuple[Statement | 
     """A point that a person gave, made exact, and the statement at its sizes; None if they are not admissible."""
     with reader.located():
         point = read_point(given, list(reader.claim.domains))
-    statement = reader.at(point)
+    statement = reader.at(point, _keep_pace)
     with reader.located():
         return statement, fitted(point, statement) if statement else point
+
+
+def _keep_pace(steps: int) -> None:
+    """Ends a trace that passes a deadline."""
+    pace(0)
 
 
 def adversary(claim: Claim, name: str, point: Point) -> Any:
@@ -169,7 +174,7 @@ class Check:
     def simplify(self, finding: Finding, view: View = lambda statement: statement) -> Finding:
         def read(sizes: dict[str, int]) -> Statement | None:
             with suppress(TooLarge):
-                if isinstance(statement := self.reader.read(sizes), Statement):
+                if isinstance(statement := self.reader.read(sizes, _keep_pace), Statement):
                     return view(statement)
             return None
 
