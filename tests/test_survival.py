@@ -217,7 +217,7 @@ def test_a_point_too_large_for_the_budget_is_refused(monkeypatch):
     ticks = count()
     monkeypatch.setattr("time.perf_counter", lambda: next(ticks) / 10**6)
     result = check(forall(x=reals(shape=10**6))(lambda x: np.sum(x * x) >= 0), budget=1)
-    assert result.verdict == "inconclusive" and result.reason.startswith("the budget ended before the judge")
+    assert result.verdict == "inconclusive" and result.reason.startswith("the budget is too short for the judge")
 
 
 def tangent():

@@ -72,8 +72,9 @@ def _untested(campaign: Campaign) -> str:
         return "no exact point could be made: a bound has no value, or is too large to compute"
     if campaign.exhausted or (tally.points and not tally.admissible):
         return "no admissible point was found"
-    reached = "the judge had seen a point" if campaign.covered or campaign.overran else "the claim had been read"
-    return f"the budget ended before {reached}; give a larger one, or use smaller sizes"
+    if campaign.covered or campaign.overran:
+        return "the budget is too short for the judge to see a point; give a larger one, or use smaller sizes"
+    return "the budget ended before the claim had been read; give a larger one, or use smaller sizes"
 
 
 def with_closeness(result: Result, campaign: Campaign) -> Result:

@@ -49,7 +49,7 @@ class Front:
     def first_look(self, *, deep: bool) -> None:
         arena, space = self.arena, self.arena.space
         quick = arena.judge_work < QUICK_JUDGE
-        if not quick:  # the judge will see few points, so let the first be an ordinary one
+        if not quick:  # the judge will see few points, so the first must be an ordinary one
             self.seeds.append(self.rng.normal(size=space.dimension))
         batch = self._sample(Aim("sampling"), max(arena.width, min(4 * arena.width, 64)))
         valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
@@ -60,6 +60,7 @@ class Front:
         # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
         if quick or not arena.tally.held:
             plainness = np.abs(batch.z).clip(2).sum(axis=0) + 1e9 * ~valid
+            plainness += 0 if quick else 1e8 * ~space.is_ordinary(batch.z)
             arena.submit_at(batch.z[:, plainness.argmin()], "sampling", deep=deep)
         if quick:
             for corner in (space.lower[:, 0], space.upper[:, 0]):

@@ -137,9 +137,7 @@ def declare(name: str, domain: Domain, line: int, size: int | None) -> tuple[Any
     tracer, encoding = current(), _encoding(domain)
     kind, bounds = INT if domain.kind == "integers" else REAL, encoding.bounds
     x = Traced(tracer.add("input", (), encoding.shape, name), kind) if size is None else lift(size)
-    x.python, node = not x.shape, x.node
-    if 0 in x.shape[:-1]:  # a point holds it as [], which has lost its shape
-        x = Traced(tracer.add("const", (), x.shape, ()), kind)
+    x.python = not x.shape
     if kind == INT and not x.shape:
         tracer.unsizable.discard(x.node)
 
@@ -173,4 +171,4 @@ def declare(name: str, domain: Domain, line: int, size: int | None) -> tuple[Any
     raw = Traced(tracer.add("input", (), x.shape, ("raw", name)), kind)
     decoded = encoding.decode(raw).node
     flags = "gt" in bounds, "lt" in bounds, domain.adversary is not None
-    return x, Variable(name, domain.kind, x.shape, node, raw.node, decoded, lo, hi, *flags)
+    return x, Variable(name, domain.kind, x.shape, x.node, raw.node, decoded, lo, hi, *flags)

@@ -56,7 +56,7 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
 
     def arranged(x: Traced, term: str, order: str) -> Traced:
         cells = np.einsum(f"{term}->{''.join(letter for letter in order if letter in term)}", x.cells)
-        return Traced.of(np.expand_dims(cells, [k for k, letter in enumerate(order) if letter not in term]), x.kind)
+        return x.moved(np.expand_dims(cells, [k for k, letter in enumerate(order) if letter not in term]))
 
     result, held = None, ""
     for k, (x, term) in enumerate(zip(arrays, terms)):
@@ -122,7 +122,7 @@ lifted("vdot")(lambda a, b: a.ravel() @ b.ravel())
 lifted("vecdot")(lambda a, b: einsum("...i,...i->...", a, b))
 reads("trace")(lambda a, offset=0, axis1=0, axis2=1: total(lift(a).diagonal(offset, axis1, axis2), -1))
 reads("linalg.multi_dot")(lambda arrays: reduce(matmul, arrays))
-reads("polyval")(lambda p, x: reduce(lambda value, c: value * x + c, p, 0 * lift(x)))
+reads("polyval")(lambda p, x: reduce(lambda value, c: value * x + c, p, False * lift(x)))
 
 
 def _square(a: Any) -> Traced:
