@@ -4,11 +4,15 @@ import linecache
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from inspect import cleandoc
-from types import CodeType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
+
+MADE = "__lemmacheck_claims__"
+"""Under this name a module keeps a `Making` for each claim that was made while it was imported."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,14 @@ class CallSite:
     locals: dict[str, Any]
     earlier: dict[str, Any]
     """The globals that the code names, as they were then."""
+
+
+@dataclass(frozen=True)
+class Home:
+    """The module that a claim was found in, and its name there."""
+
+    module: ModuleType
+    name: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,10 +49,16 @@ class Claim:
     uses: tuple["Claim", ...] = ()
     misuse: str | None = None
     """What was wrong with its decorators; `check` raises it."""
+    home: Home | None = None
 
     @property
     def name(self) -> str:
-        return str(getattr(self.function, "__name__", self.function))
+        return self.home.name if self.home else str(getattr(self.function, "__name__", self.function))
+
+    @property
+    def identity(self) -> tuple[int, int]:
+        """What stays the same while further decorators are applied."""
+        return id(self.site), id(self.function)
 
     @property
     def doc(self) -> str:
@@ -51,13 +69,22 @@ class Claim:
         return self._code.co_filename if self._code else "<unknown>"
 
     @property
+    def module(self) -> ModuleType | None:
+        return self.home.module if self.home else None
+
+    @property
+    def home_file(self) -> str:
+        """The file that holds it. A factory in another file may have made it."""
+        return getattr(self.module, "__file__", None) or self.file
+
+    @property
     def line(self) -> int:
         return self._code.co_firstlineno if self._code else 0
 
     @property
     def key(self) -> str:
         """Tells claims apart across processes, and when a file has been imported twice."""
-        return f"{os.path.realpath(self.file)}:{self.line}:{self.name}"
+        return f"{os.path.realpath(self.home_file)}:{self.line}:{self.name}"
 
     @property
     def steps(self) -> list["Claim"]:
@@ -82,12 +109,48 @@ class Claim:
 Decorator = Callable[[Any], Claim]
 
 
+@dataclass(frozen=True)
+class Making:
+    """A claim as it was made, so that none is lost when its name is used again or it never gets one."""
+
+    claim: Claim
+    line: int
+    """The line of the module that was running."""
+    outer: dict[str, object]
+    """The values that its function would have found outside itself then."""
+
+
+def outer_values(function: object) -> dict[str, object]:
+    if not isinstance(function, FunctionType):
+        return {}
+    codes = [function.__code__]
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    names = (name for code in codes for name in code.co_names)
+    values = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        with suppress(ValueError):  # it has no value yet
+            values[name] = cell.cell_contents
+    return values
+
+
+def _noted(claim: Claim) -> Claim:
+    """Tell the module that is being imported, if one is."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    if frame and claim.site and frame.f_globals.get("__name__", "__main__") != "__main__":
+        making = Making(claim, frame.f_lineno, outer_values(claim.function))
+        frame.f_globals.setdefault(MADE, {})[claim.identity] = making
+    return claim
+
+
 def _claim(target: Any) -> Claim:
     return target if isinstance(target, Claim) else Claim(target)
 
 
 def _misused(target: Any, advice: str) -> Claim:
-    return replace(_claim(target), misuse=advice)
+    return _noted(replace(_claim(target), misuse=advice))
 
 
 def _bare(args: tuple[Any, ...]) -> bool:
@@ -111,7 +174,7 @@ def forall(*unnamed: Any, **domains: Any) -> Any:
     def decorate(target: Any) -> Claim:
         if unnamed or _claim(target).site:
             return _misused(target, advice if unnamed else "Give all the variables to a single @forall.")
-        return replace(_claim(target), domains=domains, site=site)
+        return _noted(replace(_claim(target), domains=domains, site=site))
 
     return decorate
 
@@ -125,7 +188,7 @@ def example(*unnamed: Any, **point: Any) -> Any:
     def decorate(target: Any) -> Claim:
         if unnamed:
             return _misused(target, advice)
-        return replace(_claim(target), examples=(point, *_claim(target).examples))
+        return _noted(replace(_claim(target), examples=(point, *_claim(target).examples)))
 
     return decorate
 
@@ -142,7 +205,7 @@ def erratum(reason: str = "", *, repair: str | Sequence[str] = ()) -> Any:
             return _misused(target, advice)
         if not all(isinstance(name, str) for name in repairs):
             return _misused(target, f'repair= is {repair!r}. Give the name of a claim, or a list: repair="fixed".')
-        return replace(_claim(target), erratum=str(reason), repairs=tuple(map(str, repairs)))
+        return _noted(replace(_claim(target), erratum=str(reason), repairs=tuple(map(str, repairs))))
 
     return decorate
 
@@ -154,6 +217,6 @@ def uses(*claims: Claim) -> Decorator:
         for other in claims:
             if not isinstance(other, Claim):
                 return _misused(target, f"uses takes claims, and {other!r} is not one. Pass the claim itself.")
-        return replace(_claim(target), uses=(*claims, *_claim(target).uses))
+        return _noted(replace(_claim(target), uses=(*claims, *_claim(target).uses)))
 
     return decorate

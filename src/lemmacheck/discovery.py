@@ -1,6 +1,5 @@
 """Finding the claims in files and folders. This imports nothing heavy: pytest asks it about every file."""
 
-import hashlib
 import importlib.util
 import itertools
 import os
@@ -11,13 +10,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lemmacheck.claim import Claim
 
 LEDGER = Path("reports", "ledger.json")
+RECORDS = Path("reports", "ledger")
+ERRATA = Path("reports", "errata.md")
 _MARKS_OF_A_PROJECT = (LEDGER, "pyproject.toml", "pytest.ini", ".git")
+_FORALL = rb"(?<![\w\\])forall\s*\("
+_IMPORT = re.compile(rb"^[ \t]*(?:from +(\.*)([\w.]*) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
 
 
 class Unimportable(Exception):
@@ -29,16 +32,32 @@ def may_hold_claims(path: Path) -> bool:
     if path.suffix != ".py" or path.name in ("conftest.py", "setup.py", "__main__.py") or not path.is_file():
         return False
     try:
-        return bool(re.search(rb"lemmacheck|(?<![\w\\])forall\s*\(", path.read_bytes()))
+        return bool(re.search(rb"lemmacheck|" + _FORALL, path.read_bytes())) or _imports_a_factory(path)
     except OSError:
         return True  # importing it will say what is wrong
+
+
+def _imports_a_factory(path: Path) -> bool:
+    """Whether a file imports, at any depth, a neighbour that calls `forall` inside a function."""
+    files = [path]
+    for file in files:
+        text = file.read_bytes()
+        if re.search(rb"(?m)^[ \t].*" + _FORALL, text):
+            return True
+        for dots, package, names in _IMPORT.findall(text):
+            folders = file.parents[len(dots) - 1 : len(dots)] if dots else _folders(path)
+            for folder, name in itertools.product(folders, [b"", *re.findall(rb"[\w.]+", names)]):
+                place = folder.joinpath(*os.fsdecode(package + b"." + name).split("."))
+                candidates = (Path(f"{place}.py"), place / "__init__.py")
+                files += [found for found in candidates if found not in files and os.path.isfile(found)]
+    return False
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
     """The files that are named, and those under the folders that are."""
     found: list[Path] = []
     for path in paths:
-        for folder, folders, names in os.walk(path):
+        for folder, folders, names in os.walk(path.resolve()):
             folders[:] = sorted(
                 name for name in folders if name[0] != "." and not Path(folder, name, "pyvenv.cfg").exists()
             )
@@ -55,8 +74,14 @@ def project_root(path: Path) -> Path:
     return root
 
 
+def _folders(path: Path) -> list[Path]:
+    """Where the imports of a file are looked for. As in Python, a file outside a package has its own folder first."""
+    own = [] if (path.parent / "__init__.py").exists() else [path.parent]
+    return [*own, project_root(path), path.parent, Path.cwd()]
+
+
 def project_of(path: Path) -> Path:
-    """The folder whose reports/ speak of the claims in a file or a folder."""
+    """The folder that gets the reports/ of a file or a folder, unless a ledger further up speaks of it already."""
     path = path.resolve()
     start = path if path.is_dir() else path.parent
     for folder in (start, *start.parents):
@@ -67,73 +92,81 @@ def project_of(path: Path) -> Path:
     return Path.cwd() if start.is_relative_to(Path.cwd()) else start
 
 
+def was_recorded(folder: Path) -> bool:
+    """Whether `lemmacheck record` has written in a folder's reports/, even if only a part of that is left."""
+    files = itertools.chain([folder / LEDGER, folder / ERRATA], (folder / RECORDS).glob("*.json"))
+    return any(_mentions(file, b'"lemmacheck"', b"Written by `lemmacheck record`") for file in files)
+
+
+def ledgers_above(path: Path) -> list[Path]:
+    """The recorded projects that a path lies in, the nearest first."""
+    path = path.resolve()
+    return [folder for folder in (path, *path.parents) if os.path.isdir(folder / "reports") and was_recorded(folder)]
+
+
 def recorded_projects(paths: Iterable[Path]) -> list[Path]:
     """The projects whose ledgers mention something under these paths, judged without parsing them."""
     found = set()
     for path in paths:
-        project = project_of(path)
-        with suppress(OSError):
-            text, start = (project / LEDGER).read_bytes(), "/".join(path.resolve().relative_to(project).parts)
-            if b'"lemmacheck"' in text and os.fsencode(f'"{start}') in text:
+        for project in ledgers_above(path):
+            start = os.fsencode('"' + "/".join(path.resolve().relative_to(project).parts))
+            files = itertools.chain([project / LEDGER], (project / RECORDS).glob("*.json"))
+            if any(_mentions(file, start) for file in files):
                 found.add(project)
     return sorted(found)
 
 
-def load(path: Path) -> ModuleType:
-    """Import a file, with its project and its neighbours within reach. Two files may share a name."""
-    root = project_root(path)
-    for folder in (root, Path.cwd(), path.parent):
-        if str(folder) not in sys.path:
-            sys.path.insert(0 if folder == root != path.parent else len(sys.path), str(folder))
-    name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
-    if getattr(sys.modules.get(name), "__file__", None) == str(path):
-        return sys.modules[name]
-    if name in sys.modules or ("." not in name and not _resolves_to(name, path)):
-        name += "_" + hashlib.sha256(bytes(path)).hexdigest()[:8]
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
+def _mentions(file: Path, *words: bytes) -> bool:
+    with suppress(OSError):
+        return any(map(file.read_bytes().__contains__, words))
+    return False
+
+
+def _run(path: Path) -> ModuleType:
+    from lemmacheck.imports import Imports, Loader, is_library
+
+    if path.suffix != ".py":
         raise ImportError(f"{path.name} is not a Python file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        # From the text, since cached bytecode misses an edit that keeps the length and falls in the same second.
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    except BaseException:
-        del sys.modules[name]
-        raise
+    root = project_root(path)
+    imports = Imports(_folders(path), path, None if root == path.parent else root)
+    name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    with imports.active():
+        if is_library(name) or name in sys.modules:
+            name += "_"
+        spec = importlib.util.spec_from_file_location(name, path, loader=(loader := Loader(name, str(path), imports)))
+        assert spec is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+    for other in imports.modules.values():  # so that the steps of a proof have the names that their own files give them
+        if other is not module:
+            claims_in(other)
     return module
 
 
-def _resolves_to(name: str, path: Path) -> bool:
-    spec = importlib.util.find_spec(name)
-    return spec is not None and spec.origin == str(path)
-
-
-def belongs_to(value: Any, module: ModuleType) -> bool:
-    """Whether a value is a claim of this module, as opposed to one that it imported in order to use it."""
-    claims = sys.modules.get("lemmacheck.claim")
-    if claims is None or not isinstance(value, claims.Claim):
-        return False
-    home = value.site.globals if value.site else getattr(value.function, "__globals__", {})
-    return home is vars(module) or not any(other is value for other in home.values())
-
-
-def claims_in(module: ModuleType) -> Iterator[tuple[str, "Claim"]]:
-    """Each claim of a module once, under its first name."""
-    seen = set()
-    for name, value in list(vars(module).items()):
-        if id(value) not in seen and belongs_to(value, module):
-            seen.add(id(value))
-            yield name, value
-
-
 def imported(path: Path) -> ModuleType:
-    """As `load`, but whatever the file raises becomes `Unimportable`."""
+    """Import a file afresh, with modules of its own. Whatever it raises becomes `Unimportable`."""
     try:
-        return load(path)
+        return _run(path)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         raise Unimportable(import_failure(error, path)) from error
+
+
+def load(path: Path) -> ModuleType:
+    """Import a file afresh and, as `import` does, leave its modules in place: for scripts that go on to check it."""
+    from lemmacheck.imports import imports_of
+
+    if imports := imports_of(module := _run(path)):
+        imports.install()
+    return module
+
+
+def claims_in(module: ModuleType) -> Iterator[tuple[str, "Claim"]]:
+    """Each claim of a module once, with its name."""
+    from lemmacheck.families import named_claims
+
+    return iter(named_claims(module).items())
 
 
 def names_in(path: Path) -> list[str] | None:
@@ -147,5 +180,8 @@ def names_in(path: Path) -> list[str] | None:
 def import_failure(error: BaseException, path: Path) -> str:
     """What went wrong while a file was imported, from its own first line on."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = itertools.dropwhile(lambda frame: frame.filename != str(path), report.stack)
+    frames = itertools.dropwhile(lambda frame: frame.filename != str(path), report.stack)
+    report.stack[:] = [
+        frame for frame in frames if not frame.filename.startswith(("<frozen", os.path.dirname(__file__)))
+    ]
     return f"{path.name} cannot be imported:\n{''.join(report.format()).rstrip()}"

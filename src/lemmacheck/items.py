@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +13,7 @@ import pytest
 from lemmacheck import discovery
 from lemmacheck.claim import Claim
 from lemmacheck.derivation import Standing
-from lemmacheck.errors import ClaimError
+from lemmacheck.imports import beside
 from lemmacheck.ledger.guard import Guards
 from lemmacheck.result import Result
 
@@ -29,12 +29,17 @@ def _module(collector: pytest.File) -> ModuleType:
         raise collector.CollectError(str(error)) from None
 
 
+def claim_items(collector: pytest.File) -> list["ClaimItem"]:
+    """pytest shares the imports of its own test modules between them, so the claims in one are imported again."""
+    module = collector.obj if isinstance(collector, NamedFile) else _module(collector)
+    return [ClaimItem.from_parent(collector, name=name, claim=claim) for name, claim in discovery.claims_in(module)]
+
+
 class ClaimFile(pytest.File):
     """A file under a `claims` folder."""
 
-    def collect(self) -> Iterator["ClaimItem"]:
-        for name, claim in discovery.claims_in(_module(self)):
-            yield ClaimItem.from_parent(self, name=name, claim=claim)
+    def collect(self) -> list["ClaimItem"]:
+        return claim_items(self)
 
 
 class NamedFile(pytest.Module):
@@ -50,29 +55,23 @@ class ClaimItem(pytest.Item):
         self.claim = claim
         self.result: Result | None = None
         self.error: str | None = None
+        self.weakness: str | None = None
 
     def runtest(self) -> None:
         option, guard = self.config.getoption, _guards(self.config).of(self.path)
-        # A ledger holds only the claims at the top of a file.
-        id_ = guard.id(self.path, self.name) if isinstance(self.parent, pytest.File) else ""
-        try:
-            self.result = result = guard.check(
-                id_,
-                self.claim,
-                option("lemmacheck_budget"),
-                _seed(self.config),
-                hypothesis_only=option("lemmacheck_hypothesis_only"),
-            )
-            objection = guard.objection(id_, self.claim, result.verdict)
-        except ClaimError as error:
-            self.error = str(error)
-            raise pytest.fail.Exception(f"ERROR  {self.name}\n{error}", pytrace=False) from None
+        id_, budget = guard.id(self.path, self.name), option("lemmacheck_budget")
+        only = option("lemmacheck_hypothesis_only")
+        outcome = guard.run(id_, self.claim, budget, _seed(self.config), hypothesis_only=only)
+        self.result, self.error = outcome.result, outcome.error
+        if (result := outcome.result) is None:
+            pytest.fail(f"ERROR  {self.name}\n{outcome.error}", pytrace=False)
+        self.weakness = guard.weakness(id_)
         self.user_properties.append(("verdict", str(result.verdict)))
         if not result.as_expected:
-            pytest.fail("\n\n".join(filter(None, [str(result), objection])), pytrace=False)
+            pytest.fail("\n\n".join(filter(None, [str(result), outcome.objection])), pytrace=False)
         self.add_report_section("call", "lemmacheck", str(result))
-        if objection:
-            pytest.fail(objection, pytrace=False)
+        if outcome.objection:
+            pytest.fail(outcome.objection, pytrace=False)
         if result.erratum:
             pytest.xfail(result.erratum)
 
@@ -103,17 +102,17 @@ def vanished(
     session: pytest.Session, items: Collection[pytest.Item], scope: Collection[Path], seen: Collection[Path]
 ) -> list[Objection]:
     """An item for each recorded claim that is gone, under its old name, so that -k selects it as it did the claim."""
-    found = [(i.path, i.name) for i in items if isinstance(i, ClaimItem) and isinstance(i.parent, pytest.File)]
+    found = [(i.path, i.name) for i in items if isinstance(i, ClaimItem)]
     gone = _guards(session.config).vanished(scope, found, {path.resolve() for path in seen})
     return [Objection.at(session, each.path, each.name, each.message) for each in gone]
 
 
 def unreadable(session: pytest.Session) -> list[Objection]:
-    """An item for each project whose reports/ cannot be read."""
+    """An item for each project whose reports/ cannot be read, or have lost a part of the ledger."""
     return [
-        Objection.at(session, guard.project / discovery.LEDGER, "readable", "\n".join(guard.errors))
+        Objection.at(session, guard.project / discovery.LEDGER, "readable", "\n".join(guard.faults))
         for guard in _guards(session.config).values()
-        if guard.errors
+        if guard.faults
     ]
 
 
@@ -123,7 +122,16 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     report = yield
     if isinstance(item, ClaimItem) and report.when == "call" and (item.result or item.error):
         vars(report)["lemmacheck_standing"] = asdict(Standing.of(item.nodeid, item.claim, item.result))
+        vars(report)["lemmacheck_weakness"] = item.weakness
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """The plain tests of a named file have its modules too."""
+    file = item.getparent(NamedFile)
+    with beside(file.obj if file else None):
+        return (yield)
 
 
 def _guards(config: pytest.Config) -> Guards:

@@ -3,10 +3,9 @@
 import argparse
 import math
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -14,6 +13,7 @@ from lemmacheck import discovery
 
 _SEEN = pytest.StashKey[set[Path]]()
 """The files that pytest did not ignore."""
+_COLLECTED = pytest.StashKey[bool]()
 
 
 def _seconds(text: str) -> float:
@@ -45,15 +45,20 @@ def _is_test_module(path: Path, config: pytest.Config) -> bool:
     return any(path.match(pattern) for pattern in config.getini("python_files"))
 
 
+def _is_under_claims(path: Path, config: pytest.Config) -> bool:
+    """A `claims` folder above the whole project does not count. A stray ini file does not make a project."""
+    tops = [config.rootpath.parent, config.invocation_params.dir, *discovery.ledgers_above(path)]
+    inside = [path.relative_to(top) for top in tops if path.is_relative_to(top)]
+    return not path.is_relative_to(tops[0]) or any("claims" in part.parts for part in inside)
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     parent.config.stash[_SEEN].add(file_path)
     if file_path.suffix != ".py" or "claims" not in file_path.parts:
         return None
-    top = parent.config.rootpath.parent
-    inside = file_path.relative_to(top) if file_path.is_relative_to(top) else file_path
     # Test modules and files named on the command line are pytest's own to collect; their claims are made below.
     if (
-        "claims" not in inside.parts
+        not _is_under_claims(file_path, parent.config)
         or _is_test_module(file_path, parent.config)
         or parent.session.isinitpath(file_path)
         or not discovery.may_hold_claims(file_path)
@@ -73,14 +78,17 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makeitem(collector: Any, name: str, obj: object) -> Any:
-    if type(obj).__module__ != "lemmacheck.claim" or type(obj).__name__ != "Claim":
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> Sequence[pytest.Item] | None:
+    """The first sign of a claim in a module brings all its claims, those in families and classes among them."""
+    claims = sys.modules.get("lemmacheck.claim")
+    if not claims or not (name == claims.MADE or type(obj) is claims.Claim):
         return None
-    from lemmacheck.items import ClaimItem
+    if not isinstance(collector, pytest.Module) or _COLLECTED in collector.stash:
+        return []
+    from lemmacheck.items import claim_items
 
-    first_name = next((key for key, value in vars(collector.obj).items() if value is obj), name)
-    ours = name == first_name and discovery.belongs_to(obj, collector.module)
-    return [ClaimItem.from_parent(collector, name=name, claim=obj)] if ours else []
+    collector.stash[_COLLECTED] = True
+    return claim_items(collector)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -101,10 +109,12 @@ def pytest_collection_modifyitems(
     items[:0] = ours.unreadable(session)
 
 
-def pytest_terminal_summary(terminalreporter: Any) -> None:
-    reports = (report for group in terminalreporter.stats.values() for report in group)
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+    reports = [report for group in terminalreporter.stats.values() for report in group]
     if standings := [fields for report in reports if (fields := getattr(report, "lemmacheck_standing", None))]:
         from lemmacheck.derivation import Standing, summary
+        from lemmacheck.ledger.guard import notices
 
         terminalreporter.section("lemmacheck")
-        terminalreporter.line("\n".join(summary(Standing(**fields) for fields in standings)))
+        unguarded = notices(getattr(report, "lemmacheck_weakness", None) for report in reports)
+        terminalreporter.line("\n".join([*unguarded, *summary(Standing(**fields) for fields in standings)]))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lemmacheck.cli import common
-from lemmacheck.errors import ClaimError
 
 if TYPE_CHECKING:
     from lemmacheck.result import Result
@@ -32,12 +31,13 @@ def command(
 ) -> None:
     """Check the claims in each PATH: a file, a folder, or FILE::CLAIM.
 
-    Stored witnesses are tried first, and a claim that differs from its record in reports/ledger.json fails.
+    Stored witnesses are tried first, and a claim that differs from its record in the ledger under reports/ fails.
 
-    Exits with 0 if all are as expected, 1 if one fails, and 2 for bad usage, a malformed claim or a damaged ledger.
+    Exits with 0 if all are as expected, 1 if one fails, and 2 for bad usage, a malformed claim, a damaged or missing
+    ledger, or an error of lemmacheck.
     """
     from lemmacheck.derivation import Standing, summary
-    from lemmacheck.ledger.guard import Guards
+    from lemmacheck.ledger.guard import Guards, notices
 
     def say(text: object, *, good: bool = False) -> None:
         if str(json_file) != "-":
@@ -46,17 +46,18 @@ def command(
     entries, imported = common.collect(paths, may_be_gone=True)
     guards = Guards()
     vanished = guards.vanished(common.scope(paths), [(entry.path, entry.name) for entry in entries])
-    rows, standings = [], []
+    rows, standings, weaknesses = [], [], []
     for entry in common.progress(entries):
-        guard, result = guards.of(entry.path), None
+        guard = guards.of(entry.path)
         id_, row = guard.id(entry.path, entry.name), dict[str, Any](id=entry.id, name=entry.name)
-        try:
-            result = guard.check(id_, entry.claim, budget, seed, hypothesis_only=hypothesis_only)
-            row |= _row(result) | {"changed": guard.objection(id_, entry.claim, result.verdict)}
+        outcome = guard.run(id_, entry.claim, budget, seed, hypothesis_only=hypothesis_only)
+        if result := outcome.result:
+            row |= _row(result) | {"changed": outcome.objection}
             say(result, good=result.as_expected)
-        except ClaimError as error:
-            row |= {"verdict": "error", "witness": None, "as_expected": False, "changed": None, "error": str(error)}
-            say(f"ERROR  {entry.name}\n{error}")
+            weaknesses.append(guard.weakness(id_))
+        else:
+            row |= {"verdict": "error", "witness": None, "as_expected": False, "changed": None, "error": outcome.error}
+            say(f"ERROR  {entry.name}\n{outcome.error}")
         if row["changed"]:
             say(row["changed"])
         rows.append(row)
@@ -68,13 +69,14 @@ def command(
     )
     counts += Counter({"changed since recorded": sum(bool(row["changed"]) for row in rows), "vanished": len(vanished)})
     if str(json_file) != "-":
-        click.echo("\n".join([*summary(standings), common.counted(counts) or "no claim was checked"]))
-    for message in guards.errors:
+        total = common.counted(counts) or "no claim was checked"
+        click.echo("\n".join([*notices(weaknesses), *summary(standings), total]))
+    for message in guards.faults:
         common.complain(message)
     if json_file:
         _write(json_file, {"format": 1, "claims": rows, "vanished": [gone.id for gone in vanished]})
     failed = vanished or any(row["changed"] or not row["as_expected"] for row in rows)
-    common.finish(malformed=not imported or "error" in counts or bool(guards.errors), failed=bool(failed))
+    common.finish(malformed=not imported or "error" in counts or bool(guards.faults), failed=bool(failed))
 
 
 def _row(result: "Result") -> dict[str, Any]:

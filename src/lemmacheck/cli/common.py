@@ -5,7 +5,9 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -41,12 +43,17 @@ class Entry:
     """A claim, as a file holds it."""
 
     path: Path
+    module: ModuleType
     name: str
     claim: "Claim"
 
     @property
     def id(self) -> str:
         return f"{Path(os.path.relpath(self.path)).as_posix()}::{self.name}"
+
+    def goes_by(self, name: str) -> bool:
+        """Its own name, or that of its family."""
+        return self.name == name or self.name.startswith((f"{name}[", f"{name}."))
 
 
 def complain(message: object) -> None:
@@ -74,30 +81,31 @@ def collect(
         found = []
         for path in discovery.files_in([Path(location)]):
             try:
-                found += [Entry(path, *pair) for pair in discovery.claims_in(discovery.imported(path))]
+                module = discovery.imported(path)
+                found += [Entry(path, module, *pair) for pair in discovery.claims_in(module)]
             except discovery.Unimportable as error:
                 on_failure(str(error))
                 imported = False
-        if wanted and imported and wanted not in (entry.name for entry in found):
+        if wanted and imported and not any(entry.goes_by(wanted) for entry in found):
             raise click.UsageError(
                 f"{location} has no claim {wanted}. It has: {', '.join(e.name for e in found) or 'none'}."
             )
-        entries |= {entry.id: entry for entry in found if wanted in ("", entry.name)}
+        entries |= {entry.id: entry for entry in found if not wanted or entry.goes_by(wanted)}
     if not entries and imported and not (may_be_gone and discovery.recorded_projects(scope(paths))):
         raise click.UsageError(f"There is no claim in {', '.join(paths)}. A claim is a function under @forall(...).")
     return list(entries.values()), imported
 
 
 def progress(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """On a terminal, a bar that names the claim in hand. It is cleared before `say` writes."""
-    if not sys.stderr.isatty():
-        yield from entries
-        return
-    from tqdm import tqdm
+    """Each claim, with its own modules in place. On a terminal a bar names it, and is cleared before `say` writes."""
+    from lemmacheck.imports import beside
 
-    for entry in (bar := tqdm(entries, unit="claim", leave=False)):
-        bar.set_description_str(entry.name)
-        yield entry
+    bar = import_module("tqdm").tqdm(entries, unit="claim", leave=False) if sys.stderr.isatty() else None
+    for entry in bar or entries:
+        if bar:
+            bar.set_description_str(entry.name)
+        with beside(entry.module):
+            yield entry
 
 
 def say(text: str, **style: Any) -> None:
@@ -109,6 +117,10 @@ def say(text: str, **style: Any) -> None:
             click.echo(text)
     else:
         click.echo(text)
+
+
+def say_error(name: str, error: object) -> None:
+    say(f"ERROR  {name}\n{error}\n", fg="red", bold=True)
 
 
 def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:

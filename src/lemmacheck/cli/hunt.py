@@ -120,7 +120,7 @@ def _show(quarry: "Quarry") -> None:
         stored = f"\n  stored in {shown(quarry.stored)}" if quarry.stored else ""
         common.say(f"{result}{stored}\n", fg="green" if result.as_expected else "red", bold=True)
     if quarry.error:
-        common.say(f"ERROR  {quarry.claim.name}\n{quarry.error}\n", fg="red", bold=True)
+        common.say_error(quarry.claim.name, quarry.error)
 
 
 def _conclude(hunt: "Hunt", entries: Sequence[common.Entry], *, interrupted: bool) -> None:

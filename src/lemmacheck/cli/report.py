@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from lemmacheck.cli import common
-from lemmacheck.errors import ClaimError
 
 
 @click.command("report")
@@ -36,15 +35,12 @@ def command(paths: tuple[str, ...], out: Path, budget: float | None, seed: int) 
     cards, guards = [], Guards()
     for entry in common.progress(entries):
         guard = guards.of(entry.path)
-        id_ = guard.id(entry.path, entry.name)
-        try:
-            result = guard.check(id_, entry.claim, budget, seed)
-            cards.append(card(entry.name, entry.claim, result, guard.objection(id_, entry.claim, result.verdict)))
-        except ClaimError as error:
-            common.say(f"ERROR  {entry.name}\n{error}\n", fg="red", bold=True)
-            cards.append(card(entry.name, entry.claim, None, str(error)))
+        outcome = guard.run(guard.id(entry.path, entry.name), entry.claim, budget, seed)
+        if outcome.error:
+            common.say_error(entry.name, outcome.error)
+        cards.append(card(entry.name, entry.claim, outcome.result, outcome.error or outcome.objection))
     vanished = guards.vanished(common.scope(paths), [(entry.path, entry.name) for entry in entries])
-    for message in (*failures, *guards.errors):
+    for message in (*failures, *guards.faults):
         common.complain(message)
         cards.append(bare(message.split()[0].rstrip(":"), message))
     malformed = any(each.verdict == ERROR for each in cards)

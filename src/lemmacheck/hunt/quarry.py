@@ -16,7 +16,7 @@ from lemmacheck.effort import Effort, Spent
 from lemmacheck.hunt.sortie import Haul, Sortie
 from lemmacheck.judge import Judge
 from lemmacheck.ledger.files import LedgerError
-from lemmacheck.ledger.guard import Guard
+from lemmacheck.ledger.guard import Guard, attending
 from lemmacheck.ledger.witnesses import store_witness
 from lemmacheck.result import Result, Verdict
 from lemmacheck.search.arena import Finding
@@ -70,7 +70,8 @@ class Quarry:
     def first_check(self, seconds: float, seed: int, hunt: Effort) -> None:
         """An ordinary check. Stored witnesses, pinned examples and the user's adversaries can run only here."""
         self._ladder = (statement for statement in Ladder(self._reader, hunt) if not statement.vacuous)
-        result = self.guard.check(self.id, self.claim, seconds, seed)
+        with attending(self.claim):
+            result = self.guard.check(self.id, self.claim, seconds, seed)
         if result.found_by not in ("a pinned example", "a stored witness"):
             self._keep(result)
         self.result, self.worth = result, worth(result)
@@ -78,7 +79,7 @@ class Quarry:
     def sortie(self, seconds: float, rng: random.Random) -> Sortie | None:
         """Both ends of the ladder, sizes not yet tried, and some that were. None if there is no statement to search."""
         fresh: list[bytes] = []
-        with suppress(Spent):
+        with attending(self.claim), suppress(Spent):
             for statement in islice(self._ladder, _SIZES_A_SORTIE - min(len(self._kept), _SIZES_A_SORTIE // 2)):
                 fresh.append(pickle.dumps(statement))
         ends, between = self._kept[:_ENDS], self._kept[_ENDS:]
@@ -91,9 +92,11 @@ class Quarry:
 
     def take(self, haul: Haul, seed: int, *, simplify: bool) -> None:
         """Add a haul to the evidence. A witness is on disk before any time goes into making it simpler."""
-        if not self.at_large or self.result is None:
-            return
-        result = _with_evidence(self.result, haul)
+        if self.at_large and self.result is not None:
+            with attending(self.claim):
+                self._judge(_with_evidence(self.result, haul), haul, seed, simplify=simplify)
+
+    def _judge(self, result: Result, haul: Haul, seed: int, *, simplify: bool) -> None:
         statement, point = (None, {}) if haul.point is None else statement_at(self._reader, haul.point)
         if statement is None or not (outcome := Judge(statement).rule(point).outcome).fails:
             self.result = result

@@ -2,24 +2,62 @@
 
 import os
 import shlex
-from collections.abc import Collection, Iterable
+import traceback
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from lemmacheck import discovery
 from lemmacheck.checking import check
 from lemmacheck.claim import Claim
-from lemmacheck.ledger import meaning
+from lemmacheck.errors import ClaimError
+from lemmacheck.imports import beside
 from lemmacheck.ledger.files import LedgerError, shown
-from lemmacheck.ledger.records import Record, read_ledger
+from lemmacheck.ledger.records import Change, Record, missing, read_ledger
+from lemmacheck.ledger.slices import Slice, labellings
 from lemmacheck.ledger.witnesses import read_witnesses
 from lemmacheck.result import Result, Verdict, Witness
+
+_HEADINGS = {
+    True: "It no longer means what it did when it was recorded:",
+    False: "What it depends on has changed, and lemmacheck could not rule out a change of meaning:",
+}
+"""By whether a difference was found."""
+
+
+@contextmanager
+def attending(claim: Claim) -> Iterator[None]:
+    """Around all work on one claim: it gets its own modules, and a fault of ours is an error of that claim alone."""
+    try:
+        with beside(claim.module):
+            yield
+    except (ClaimError, LedgerError):
+        raise
+    except Exception as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        raise ClaimError(
+            f"An error of lemmacheck, not of the claim, stopped the work on {claim.name}. Please report it:\n"
+            f"{type(error).__name__}: {error} ({os.path.basename(last.filename)}:{last.lineno})"
+        ) from error
 
 
 def same_verdict(a: Verdict, b: Verdict) -> bool:
     """Whether a finite domain is exhausted depends on the budget, so `survived` and `proved` count as one."""
     return a == b or (a.holds and b.holds)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one claim fared in a run."""
+
+    result: Result | None = None
+    objection: str | None = None
+    """How it differs from its record."""
+    error: str | None = None
+    """Why there is no result."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +79,10 @@ class Guard:
         self.records: dict[str, Record] = {}
         self.hunted: dict[str, list[Witness]] = {}
         self.errors: list[str] = []
+        self.missing: str | None = None
+        """Says which part of the ledger is gone, if one is. That fails a check, and does not stop `record`."""
         try:
-            self.records = read_ledger(project)
+            self.records, self.missing = read_ledger(project), missing(project)
         except LedgerError as error:
             self.errors.append(str(error))
         try:
@@ -50,30 +90,64 @@ class Guard:
         except LedgerError as error:
             self.errors.append(str(error))
 
+    @property
+    def faults(self) -> list[str]:
+        return [*self.errors, *filter(None, [self.missing])]
+
     def id(self, path: Path, name: str) -> str:
         """The same in every copy of the project."""
         return f"{Path(os.path.relpath(path.resolve(), self.project)).as_posix()}::{name}"
 
+    def speaks_of(self, path: Path) -> bool:
+        """Whether it has a record of a file, or of one under a folder; or may have, and cannot be read."""
+        start = self.id(path, "").removesuffix("::")
+        unknown = self.errors or (self.missing and not self.records)
+        return bool(unknown) or any(id_.startswith((f"{start}::", f"{start}/")) for id_ in self.records)
+
     def replay(self, id_: str, claim: Claim) -> list[Witness]:
         """The points to try before any search."""
-        record, recorded = self.records.get(id_), []
-        if record and record.witness is not None and (labels := record.meaning.labels(claim)):
-            recorded = [Witness({name: record.witness.get(label) for name, label in labels.items()})]
+        recorded = []
+        if (record := self.records.get(id_)) and (witness := record.witness) is not None:
+            for labels in labellings(record.meaning.variables, claim.domains)[:1]:
+                recorded = [Witness({name: witness.get(label) for name, label in labels.items()})]
         return recorded + self.hunted.get(id_, [])
 
     def check(
         self, id_: str, claim: Claim, budget: float | None, seed: int, *, hypothesis_only: bool = False
     ) -> Result:
-        methods: Any = {"methods": {"hypothesis"}} if hypothesis_only else {}
-        return check(claim, budget, seed, replay=self.replay(id_, claim), **methods)
+        replay = self.replay(id_, claim)
+        if hypothesis_only:
+            return check(claim, budget, seed, methods={"hypothesis"}, replay=replay)
+        return check(claim, budget, seed, replay=replay)
+
+    def run(self, id_: str, claim: Claim, budget: float | None, seed: int, *, hypothesis_only: bool = False) -> Outcome:
+        """Check a claim, and hold it to its record."""
+        try:
+            with attending(claim):
+                result = self.check(id_, claim, budget, seed, hypothesis_only=hypothesis_only)
+                return Outcome(result, self.objection(id_, claim, result.verdict))
+        except ClaimError as error:
+            return Outcome(error=str(error))
+
+    def change(self, id_: str, claim: Claim) -> Change | None:
+        """How the meaning of a recorded claim may have changed. The work depends on no seed and no budget."""
+        from lemmacheck.ledger.slicing import slice_of
+
+        if not isinstance(stored := self.records[id_].meaning, Slice):
+            lines = stored.changes(claim)
+            return Change(True, lines) if lines else None
+        if (now := slice_of(claim, self.project)) == stored:
+            return None
+        from lemmacheck.ledger.comparing import compare
+
+        return compare(stored, now, claim, self.project)
 
     def objection(self, id_: str, claim: Claim, verdict: Verdict) -> str | None:
         """How a claim differs from its record, if it has one and does."""
         if (record := self.records.get(id_)) is None:
             return None
-        lines = meaning.changes(claim, record.meaning)
-        if lines:
-            lines = ["It no longer means what it did when it was recorded:", *(f"  {line}" for line in lines)]
+        change = self.change(id_, claim)
+        lines = [_HEADINGS[change.found], *(f"  {line}" for line in change.lines)] if change else []
         if not same_verdict(record.verdict, verdict):
             lines.append(f"Its verdict has changed: it was recorded as {record.verdict}, and is now {verdict}.")
         if not lines:
@@ -81,6 +155,12 @@ class Guard:
         file, _, name = id_.rpartition("::")
         headline = f"CHANGED  {name}  {os.path.basename(claim.file)}:{claim.line}"
         return "\n  ".join([headline, *lines, self._remedy(f"{shown(self.project / file)}::{name}")])
+
+    def weakness(self, id_: str) -> str | None:
+        """Why a claim is not fully guarded, if it is not."""
+        if id_ not in self.records:
+            return "not recorded, so not guarded"
+        return None if isinstance(self.records[id_].meaning, Slice) else "in a ledger of format 1, which guards less"
 
     def vanished(self, scope: Iterable[Path], seen: Collection[Path] | None, found: Collection[str]) -> list[Vanished]:
         """The recorded claims under `scope` that are gone. The ids in `found` are known to be there.
@@ -112,15 +192,34 @@ class Guard:
 class Guards(dict[Path, Guard]):
     """The guard of each project, read when it is first needed."""
 
-    def __missing__(self, project: Path) -> Guard:
-        return self.setdefault(project, Guard(project))
+    def __init__(self) -> None:
+        super().__init__()
+        self._read = cache(Guard)
+        self.of = cache(self._of)
+        """The guard of a file."""
 
-    def of(self, path: Path) -> Guard:
-        return self[discovery.project_of(path)]
+    def __missing__(self, project: Path) -> Guard:
+        return self.setdefault(project, self._read(project))
+
+    def _of(self, path: Path) -> Guard:
+        """A ledger further up that speaks of a file, or of its folder, wins over any mark of a project on the way."""
+        nearest = discovery.project_of(path)
+        above = [self._read(project) for project in discovery.ledgers_above(path)]
+        for place in (path, nearest) if nearest not in [guard.project for guard in above] else (path,):
+            for guard in above:
+                if guard.speaks_of(place):
+                    return self[guard.project]
+        return self[nearest]
 
     @property
     def errors(self) -> list[str]:
+        """The files that cannot be read."""
         return [error for guard in self.values() for error in guard.errors]
+
+    @property
+    def faults(self) -> list[str]:
+        """Those, and the ledgers that are gone."""
+        return [fault for guard in self.values() for fault in guard.faults]
 
     def vanished(
         self, scope: Collection[Path], found: Iterable[tuple[Path, str]], seen: Collection[Path] | None = None
@@ -131,3 +230,9 @@ class Guards(dict[Path, Guard]):
             guard = self.of(path)
             ids.setdefault(guard.project, set()).add(guard.id(path, name))
         return [gone for project in sorted(ids) for gone in self[project].vanished(scope, seen, ids[project])]
+
+
+def notices(weaknesses: Iterable[str | None]) -> list[str]:
+    """A line for each way in which some claims of a run are not fully guarded."""
+    counts = sorted(Counter(filter(None, weaknesses)).items())
+    return [f"{n} claim{' is' if n == 1 else 's are'} {what}; `lemmacheck record` mends that." for what, n in counts]

@@ -3,25 +3,39 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from lemmacheck import discovery
 from lemmacheck.claim import Claim
 from lemmacheck.errors import ClaimError
+from lemmacheck.ledger import errata, files
+from lemmacheck.ledger.comparing import is_reworded
 from lemmacheck.ledger.guard import Guard, same_verdict
-from lemmacheck.ledger.meaning import changes, meaning_of
-from lemmacheck.ledger.records import Record
+from lemmacheck.ledger.records import Record, locked, read_ledger, update_ledger
+from lemmacheck.ledger.slices import Slice
+from lemmacheck.ledger.slicing import slice_of
 from lemmacheck.result import Result
 
 
-def record_of(guard: Guard, id_: str, claim: Claim, result: Result, neighbours: Mapping[str, Claim]) -> Record:
-    """`neighbours` are the claims of its file, by name."""
-    old = guard.records.get(id_)
-    if old and set(old.meaning.domains) == set(claim.domains) and not changes(claim, old.meaning):
-        meaning = old.meaning
-    else:
-        closest = result.evidence.closest
-        meaning = meaning_of(claim, closest.point if result.witness is None and closest else result.witness)
+def save(project: Path, updates: Mapping[str, Record | None]) -> None:
+    """Write some records, and remove those that are None. Other processes may be recording other claims."""
+    with locked(project):
+        update_ledger(project, updates)
+
+
+def save_errata(project: Path) -> None:
+    """Bring the page into line with the ledger, as it stands after all that any process has saved."""
+    if not files.holds(project / discovery.ERRATA, errata.errata_page(read_ledger(project))):
+        with locked(project):
+            errata.write_errata(project, read_ledger(project))
+
+
+def record_of(guard: Guard, id_: str, claim: Claim, result: Result) -> Record:
+    old, meaning = guard.records.get(id_), slice_of(claim, guard.project)
     verdict, failure = result.verdict, _failure(result)
-    if old and meaning is old.meaning and same_verdict(old.verdict, verdict):
-        verdict, failure = old.verdict, old.failure if old.witness == result.witness else failure
+    if old and isinstance(stored := old.meaning, Slice) and _still_serves(stored, meaning):
+        meaning = stored
+        if same_verdict(old.verdict, verdict):
+            verdict, failure = old.verdict, old.failure if old.witness == result.witness else failure
+    neighbours = dict(discovery.claims_in(claim.home.module)) if claim.home and claim.repairs else {}
     file, _, name = id_.rpartition("::")
     if unknown := [repair for repair in claim.repairs if repair not in neighbours]:
         raise ClaimError(f"{name} names the repair {unknown[0]}, and {file} has no such claim. Correct repair=.")
@@ -32,8 +46,13 @@ def record_of(guard: Guard, id_: str, claim: Claim, result: Result, neighbours: 
         failure,
         claim.erratum,
         tuple(f"{file}::{repair}" for repair in sorted(claim.repairs)),
-        tuple(sorted(guard.id(Path(step.file), step.name) for step in claim.steps)),
+        tuple(sorted(guard.id(Path(step.home_file), step.name) for step in claim.steps)),
     )
+
+
+def _still_serves(stored: Slice, now: Slice) -> bool:
+    """A witness goes by the names of the variables, so those must be the same too."""
+    return stored == now or (list(stored.variables) == list(now.variables) and is_reworded(stored, now))
 
 
 def _failure(result: Result) -> str | None:

@@ -1,24 +1,45 @@
-"""reports/ledger.json: a record for each claim, by its id within the project."""
+"""The ledger: reports/ledger.json gives the format, and each claim has a file of its own in reports/ledger/.
 
-from collections.abc import Mapping
+So two branches that record different claims never touch the same file.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from lemmacheck import discovery, points
+from lemmacheck import discovery
 from lemmacheck.ledger import files
-from lemmacheck.ledger.files import typed
-from lemmacheck.ledger.meaning import Group, Meaning, Part
-from lemmacheck.ledger.probes import Probe
+from lemmacheck.ledger.files import Fields, typed
+from lemmacheck.ledger.slices import Slice
 from lemmacheck.result import Verdict, Witness
 
-_REMEDY = "Restore it from version control, or delete it and run `lemmacheck record` again."
+if TYPE_CHECKING:
+    from lemmacheck.ledger.format1 import Digests
+
+_REMEDY = "Restore it from version control."
+_RECORD_REMEDY = "Restore it from version control. After a merge, take either side and run `lemmacheck record`."
+_IGNORED = ".*\n!.gitignore\n"
+"""The lock and any drafts. This file also keeps the folder in git when it holds no record."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Why a claim is not known to mean what it did."""
+
+    found: bool
+    """A difference was found, as opposed to not ruled out."""
+    lines: list[str]
 
 
 @dataclass(frozen=True)
 class Record:
     verdict: Verdict
-    meaning: Meaning
+    meaning: "Slice | Digests"
+    """Digests come from a ledger of format 1, and stay until the claim is recorded again."""
     witness: Witness | None = None
     failure: str | None = None
     """What goes wrong at the witness."""
@@ -29,85 +50,117 @@ class Record:
 
 
 def read_ledger(project: Path) -> dict[str, Record]:
-    path = project / discovery.LEDGER
-    return files.read(path, _parsed, _REMEDY) if path.exists() else {}
+    """By id. If only a part of the ledger is there, this is what is left, and `missing` says so."""
+    if (old := _read_head(project)) is not None:
+        return old
+    paths = sorted((project / discovery.RECORDS).glob("[!.]*.json"))
+    return dict(files.read(path, _identified, _RECORD_REMEDY) for path in paths)
 
 
-def write_ledger(project: Path, records: Mapping[str, Record]) -> None:
-    files.write(project / discovery.LEDGER, {"claims": {id_: _written(records[id_]) for id_ in sorted(records)}})
-
-
-def parsed_point(value: Any) -> Witness:
-    for name, numbers in typed(value, dict).items():
-        try:
-            points.read(numbers)
-        except (ArithmeticError, TypeError, ValueError):
-            raise ValueError(f"{name} = {str(numbers)[:60]} is not made of numbers") from None
-    return Witness({name: points.read(numbers) for name, numbers in value.items()})
-
-
-def _parsed(document: dict[str, Any]) -> dict[str, Record]:
-    records = {}
-    for id_, fields in typed(document["claims"], dict).items():
-        try:
-            if "::" not in id_:
-                raise ValueError("an id is FILE::CLAIM")
-            records[id_] = _record(typed(fields, dict))
-        except Exception as error:
-            error.add_note(f"at {id_}")
-            raise
-    return records
-
-
-def _record(fields: dict[str, Any]) -> Record:
-    def group(name: str) -> Group:
-        digests = typed(fields[name], dict)
-        parts = (Part(digest, typed(text, str)) for digest, text in digests.items() if digest != "all")
-        return Group(typed(digests["all"], str), tuple(parts))
-
-    def probe(value: Any) -> Probe:
-        draw, at = typed(value, list)
-        return Probe(typed(draw, int), dict(parsed_point(at)))
-
-    def domain(value: Any) -> Part:
-        digest, _, text = typed(value, str).partition(" ")
-        return Part(digest, text)
-
-    domains = {name: domain(value) for name, value in typed(fields["domains"], dict).items()}
-    probes = tuple(map(probe, typed(fields["points"], list)))
-    failure, erratum = (typed(fields[name], str) if name in fields else None for name in ("failure", "erratum"))
-    repairs, uses = (tuple(typed(x, str) for x in typed(fields.get(name, []), list)) for name in ("repairs", "uses"))
-    return Record(
-        Verdict(fields["verdict"]),
-        Meaning(probes, domains, group("hypotheses"), group("conclusion")),
-        parsed_point(fields["witness"]) if "witness" in fields else None,
-        failure,
-        erratum,
-        repairs,
-        uses,
+def missing(project: Path) -> str | None:
+    """What to say of a project that was recorded, and has lost a part of its ledger."""
+    head, folder = project / discovery.LEDGER, project / discovery.RECORDS
+    if head.exists() and (folder.is_dir() or _read_head(project) is not None):
+        return None
+    if not discovery.was_recorded(project):
+        return None
+    return (
+        f"{files.shown(folder if head.exists() else head)} is missing, though this project was recorded, so the guard "
+        "is off. Restore it from version control, or run `lemmacheck record` to accept the claims as they are now."
     )
 
 
-def _written(record: Record) -> dict[str, Any]:
-    def group(parts: Group) -> dict[str, str]:
-        return {part.digest: part.text for part in parts.parts} | {"all": parts.digest}
+def update_ledger(project: Path, updates: Mapping[str, Record | None]) -> None:
+    """Write some records, remove those that are None, and keep the rest. Call this under `locked`."""
+    for id_, record in {**(_read_head(project) or {}), **updates}.items():
+        path = project / discovery.RECORDS / _file_name(id_)
+        files.write(path, {"claim": id_, **_written(record)}) if record else files.remove(path)
+    files.write_text(project / discovery.RECORDS / ".gitignore", _IGNORED)
+    files.write(project / discovery.LEDGER, {})  # last, so that a ledger of format 1 stays until all of it is copied
 
-    def point(at: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value if type(value) is int else points.write(value) for name, value in at.items()}
 
-    meaning = record.meaning
-    optional = {
+@contextmanager
+def locked(project: Path) -> Iterator[None]:
+    """Wait until no other process is writing the ledger."""
+    from filelock import FileLock
+
+    lock = FileLock(project / discovery.RECORDS / ".lock")
+    with files.writing(project / discovery.LEDGER):
+        (project / discovery.RECORDS).mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _file_name(id_: str) -> str:
+    """The digest keeps apart names that differ only in case, or in what a file name cannot hold."""
+    file, _, name = id_.rpartition("::")
+    words = re.sub(r"[^\w.]+", "-", f"{Path(file).stem}.{name}", flags=re.ASCII).strip("-.")
+    return f"{words[:80]}-{hashlib.sha256(ascii(id_).encode()).hexdigest()[:8]}.json"
+
+
+def _read_head(project: Path) -> dict[str, Record] | None:
+    """The records of a ledger of format 1, which were all in the one file. None for any other."""
+
+    def parse(document: Fields) -> dict[str, Record] | None:
+        if document["format"] != 1:
+            return None
+        claims = typed(document["claims"], dict).items()
+        return dict(_identified({**typed(fields, dict), "claim": id_}) for id_, fields in claims)
+
+    path = project / discovery.LEDGER
+    return files.read(path, parse, _REMEDY) if path.exists() else None
+
+
+def _identified(fields: Fields) -> tuple[str, Record]:
+    id_ = typed(fields["claim"], str)
+    try:
+        if "::" not in id_:
+            raise ValueError("an id is FILE::CLAIM")
+        return id_, _record(fields)
+    except Exception as error:
+        error.add_note(f"at {id_}")
+        raise
+
+
+def _record(fields: Fields) -> Record:
+    def texts(value: object) -> list[str]:
+        return [typed(text, str) for text in typed(value, list)]
+
+    meaning: Slice | Digests
+    if "conclusion" in fields:
+        from lemmacheck.ledger import format1
+
+        meaning = format1.Digests.parsed(fields)
+    else:
+        meaning = Slice(
+            typed(fields["module"], str),
+            typed(fields["name"], str),
+            {name: texts(needs) for name, needs in typed(fields["variables"], dict).items()},
+            {module: "\n".join(texts(lines)) for module, lines in typed(fields["source"], dict).items()},
+            {name: typed(text, str) for name, text in typed(fields.get("values", {}), dict).items()},
+        )
+    failure, erratum = (typed(fields[name], str) if name in fields else None for name in ("failure", "erratum"))
+    repairs, uses = (tuple(texts(fields.get(name, []))) for name in ("repairs", "uses"))
+    witness = files.point(fields["witness"]) if "witness" in fields else None
+    return Record(Verdict(typed(fields["verdict"], str)), meaning, witness, failure, erratum, repairs, uses)
+
+
+def _written(record: Record) -> Fields:
+    fields: Fields = {
+        "verdict": str(record.verdict),
         "erratum": record.erratum,
         "witness": None if record.witness is None else record.witness.text(),
         "failure": record.failure,
         "repairs": list(record.repairs) or None,
         "uses": list(record.uses) or None,
     }
-    return {
-        "verdict": str(record.verdict),
-        **{name: value for name, value in optional.items() if value is not None},
-        "domains": {name: f"{part.digest} {part.text}" for name, part in meaning.domains.items()},
-        "hypotheses": group(meaning.hypotheses),
-        "conclusion": group(meaning.conclusion),
-        "points": [[probe.draw, point(probe.at)] for probe in meaning.probes],
-    }
+    if isinstance(meaning := record.meaning, Slice):
+        source = {module: files.Lines(text.split("\n")) for module, text in meaning.source.items()}
+        fields |= {"module": meaning.module, "name": meaning.name, "variables": meaning.variables}
+        fields |= {"values": meaning.values or None, "source": source}
+    else:
+        fields |= meaning.fields
+    return {name: value for name, value in fields.items() if value is not None}

@@ -3,10 +3,8 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
 
 from lemmacheck.ledger import files
-from lemmacheck.ledger.records import parsed_point
 from lemmacheck.result import Witness
 
 FOLDER = Path("reports", "witnesses")
@@ -14,10 +12,10 @@ _REMEDY = "Restore it from version control, or delete it."
 
 
 def store_witness(project: Path, id_: str, witness: Witness) -> Path:
-    fields = {"claim": id_, "witness": witness.text()}
+    fields: files.Fields = {"claim": id_, "witness": witness.text()}
     name = re.sub(r"\W", "_", id_.rpartition("::")[2])[:80]
     path = project / FOLDER / f"{name}-{hashlib.sha256(str(fields).encode()).hexdigest()[:10]}.json"
-    files.write(path, fields)
+    files.write(path, fields, version=1)  # these files have not changed since
     return path
 
 
@@ -30,5 +28,5 @@ def read_witnesses(project: Path) -> dict[str, list[Witness]]:
     return found
 
 
-def _parsed(document: dict[str, Any]) -> tuple[str, Witness]:
-    return files.typed(document["claim"], str), parsed_point(document["witness"])
+def _parsed(document: files.Fields) -> tuple[str, Witness]:
+    return files.typed(document["claim"], str), files.point(document["witness"])

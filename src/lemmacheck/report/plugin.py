@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from lemmacheck.imports import beside
 from lemmacheck.items import ClaimItem, Objection
 from lemmacheck.report import page
 from lemmacheck.report.card import Card, bare, card
@@ -30,7 +31,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     elif report.when == "call" and isinstance(item, ClaimItem) and (item.result or report.failed):
         explained = item.result and not item.result.as_expected
         error = item.error or (report.longreprtext if report.failed and not explained else None)
-        vars(report)["lemmacheck_card"] = asdict(card(item.name, item.claim, item.result, error))
+        with beside(item.claim.module):
+            vars(report)["lemmacheck_card"] = asdict(card(item.name, item.claim, item.result, error))
     return report
 
 

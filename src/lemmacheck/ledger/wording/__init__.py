@@ -1,0 +1,25 @@
+"""A normal form of a slice. Two slices that have the same one mean the same at all sizes, and no code is run to tell.
+
+The form leaves out layout, the names of locals and helpers, and the order of terms, domains and hypotheses. Each step
+is taken only where it cannot matter, so two wordings of one statement may still have different forms.
+"""
+
+from collections.abc import Mapping
+
+from lemmacheck.ledger.slices import Slice
+from lemmacheck.ledger.wording.functions import GiveUp
+from lemmacheck.ledger.wording.modules import Modules
+from lemmacheck.ledger.wording.program import Program
+from lemmacheck.ledger.wording.state import Cells, Restart
+
+
+def normal_form(source: Slice, labels: Mapping[str, str]) -> str | None:
+    """A digest, in which each variable goes by its label. None if the source is too intricate to have one."""
+    program, cells = Program(source), Cells()
+    while True:
+        try:
+            return Modules(program, labels, cells).whole().key
+        except Restart:
+            continue
+        except (GiveUp, RecursionError):
+            return None
