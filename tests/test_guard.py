@@ -411,7 +411,8 @@ def test_line_ends_and_a_byte_order_mark_leave_the_slice_as_it_is(project):
         ("def make(C):\n    return lambda: C\nc = make(2)", {}),
         ("from functools import cache\n@cache\ndef c(C=2):\n    return C", {}),
         (
-            "TABLE = {}\ndef listed(f):\n    TABLE['f'] = f\n@listed\ndef f():\n    return 2\ndef c():\n    return TABLE['f']()",
+            "TABLE = {}\ndef listed(f):\n    TABLE['f'] = f\n@listed\ndef f():\n    return 2\n"
+            "def c():\n    return TABLE['f']()",
             {},
         ),
         ("C = 0.2 * 10\ndef c():\n    return C", {}),
@@ -467,7 +468,8 @@ def test_a_value_from_outside_the_source_is_watched(project, monkeypatch, source
 
 
 def test_only_the_slice_of_a_record_is_run_and_only_if_the_source_leaves_a_doubt(project):
-    top = "def note():\n    print('slice', file=open('log', 'a'))\n    return 2\nC = note()\nopen('log', 'a').write('rest ')"
+    top = "def note():\n    print('slice', file=open('log', 'a'))\n    return 2\n"
+    top += "C = note()\nopen('log', 'a').write('rest ')"
     project.write(FILE, scalar("return x <= C", top))
     _, stored = read(project)
     for old, new, ran in [("x <= C", "C >= x", "rest"), ("C >= x", "C >= x + x - x", "rest slice")]:

@@ -32,6 +32,8 @@ def tiny(x):
         (lambda x: np.log(x * x) < 2 * np.log(x), "violated"),
         (lambda x: (1 + np.exp(x)) ** 2 != 1 + 2 * np.exp(x) + np.exp(x) * np.exp(x), "violated"),
         (lambda x: 1 / (np.sin(x) * 3 / 3 - np.sin(x)) >= 0, "undefined"),
+        (lambda x: np.sqrt(np.sin(x) ** 2) == np.sin(x), "violated"),
+        (lambda x: np.sqrt(x) ** 2 + tiny(x) > x, "undecided"),
         (lambda x: np.sin(x) + tiny(x) <= np.sin(x) * 3 / 3, "ties"),
         (lambda x: np.sin(x) + tiny(x) > np.sin(x) * 3 / 3, "undecided"),
     ],
@@ -40,12 +42,21 @@ def test_a_point_beyond_precision(relation, outcome):
     assert forall(x=reals())(relation)(x=30).outcome == outcome
 
 
-def test_a_hypothesis_that_always_holds_blocks_no_refutation():
-    @forall(x=reals(shape=(3,)))
+@pytest.mark.parametrize(
+    "always",
+    [
+        lambda x: (softmax(x).sum() == 1) & (softmax(x) @ np.ones(3) <= 1),
+        lambda x: np.linalg.norm(x / np.linalg.norm(x)) <= 1,
+        lambda x: np.sqrt(1 + np.sqrt(2 + x**2)) ** 2 == 1 + np.sqrt(2 + x**2),
+        lambda x: (np.exp(np.log(1 + x**2)) == 1 + x**2) & (np.log(np.exp(x)) == x),
+        lambda x: np.sin(x) ** 2 + np.cos(x) ** 2 == 1,
+    ],
+)
+def test_a_hypothesis_that_always_holds_blocks_no_refutation(always):
+    @forall(x=reals(gt=0, shape=(3,)))
     def claim(x):
-        p = softmax(x)
-        assume((p.sum() == 1) & (p @ np.ones(3) <= 1))
-        return p[0] >= 0.01
+        assume(always(x))
+        return softmax(x)[0] >= 0.01
 
     assert check(claim).verdict == "refuted"
 
@@ -74,7 +85,7 @@ def test_loewner_has_no_tolerance(skew, outcome):
     assert forall(s=reals())(lambda s: loewner(0, np.array([[1, s], [0, 1]])))(s=skew).outcome == outcome
 
 
-OPS = ["add", "sub", "mul", "div", "neg", "square", "exp", "log", "sqrt", "max", "min", "sin"]
+OPS = ["add", "sub", "mul", "div", "neg", "square", "exp", "log", "sqrt", "max", "min", "sin", "cos"]
 
 
 def run(program, bits, *, history):

@@ -12,6 +12,7 @@ from fractions import Fraction
 
 import pytest
 
+from lemmacheck.effort import Effort
 from lemmacheck.hunt.coordinator import Hunt
 from lemmacheck.hunt.pools import ClusterPool, LocalPool
 from lemmacheck.hunt.quarry import Quarry
@@ -19,7 +20,7 @@ from lemmacheck.hunt.sortie import Haul
 from lemmacheck.ledger.guard import Guard
 from lemmacheck.ledger.witnesses import read_witnesses
 from lemmacheck.result import Approach, Evidence, LinkResult, Result, Verdict, Witness
-from lemmacheck.search.tally import Tally
+from lemmacheck.search.tally import Tally, Undecided
 
 TRUE = """
     @forall(K=integers(ge=2, le=30), x=lambda K: reals(shape=(K,)))
@@ -110,6 +111,45 @@ def test_a_point_from_a_worker_is_judged_again(project):
     pool = Inline(lambda _: Haul(Tally(), [], {"K": 2, "x": [Fraction(1), Fraction(1)]}, "sampling"))
     run_until(Hunt([quarry], pool, ENOUGH, 0), lambda: len(pool.sorties) > 1)
     assert (quarry.result.verdict, read_witnesses(project.root)) == ("survived", {})
+
+
+HELD = {"K": 2, "x": [Fraction(1), Fraction(1)]}
+SURVIVING = Haul(Tally(held=9, ordinary_held=9), [], held=(HELD,))
+
+
+def after_hauls(quarry, *hauls):
+    quarry.first_check(0.05, 0, Effort(ENOUGH))
+    for haul in hauls:
+        quarry.take(haul, 0, simplify=False)
+    return quarry.result
+
+
+def test_one_doubt_withholds_survived_for_the_rest_of_the_hunt(project):
+    doubting = Haul(Tally(held=9, ordinary_held=9, doubt=Undecided(HELD, "it is close to a tie")), [])
+    result = after_hauls(quarry_of(project, TRUE), doubting, SURVIVING)
+    assert (result.verdict, result.evidence.doubt) == ("inconclusive", HELD)
+    assert result.reason.startswith("it looks false at K = 2")
+
+
+@pytest.mark.parametrize(
+    ("haul", "verdict", "certificate"),
+    [
+        (SURVIVING, "survived", "reproduced in plain Python at 1 point"),
+        (Haul(Tally(held=1, ordinary_held=1, ordinary_undecided=8), [], held=(HELD,)), "inconclusive", None),
+    ],
+)
+def test_a_worker_must_earn_survived(project, haul, verdict, certificate):
+    quarry = quarry_of(project, TRUE)
+    quarry.guard.check = lambda *_: Result("holds", "", 1, Verdict.INCONCLUSIVE, evidence=Evidence(undecided=1))
+    result = after_hauls(quarry, haul)
+    assert (result.verdict, result.certificate) == (verdict, certificate)
+
+
+def test_a_slow_pinned_example_gets_more_time(project):
+    quarry = quarry_of(project, FALSE)
+    verdicts = {False: Verdict.INCONCLUSIVE, True: Verdict.REFUTED}
+    quarry.guard.check = lambda _, __, seconds, seed: Result("fails", "", 1, verdicts[seconds > 10])
+    assert after_hauls(quarry).verdict == "refuted"
 
 
 def test_a_search_that_always_fails_is_given_up_with_the_reason(project):

@@ -21,6 +21,7 @@ from lemmacheck.result import Evaluation, LinkResult, Result, Verdict, Witness
 from lemmacheck.search.arena import Finding
 from lemmacheck.search.campaign import METHODS, Campaign
 from lemmacheck.search.simplify import simplified
+from lemmacheck.search.tally import Held
 from lemmacheck.statement import Link, Point, Statement
 from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import Reader, earlier_variables
@@ -149,7 +150,7 @@ class Check:
         result = survey.concluded(result, campaign, ladder)
         if not (result.verdict.holds and self.reports_survival):
             return result
-        result = self._rerun_survivor(result, campaign)
+        result = self.rerun_survivor(result, campaign.tally.held_points)
         return survey.with_closeness(result, campaign) if result.verdict.holds else result
 
     def _given(self, replay: Sequence[Mapping[str, Any]]) -> Iterator[tuple[int, str, Judge | None, Point]]:
@@ -185,10 +186,10 @@ class Check:
     def rerun(self, statement: Statement, point: Point, ruling: Ruling) -> Opinion:
         return rerun(self.reader.claim.function, statement, point, ruling, assumed=True)
 
-    def _rerun_survivor(self, result: Result, campaign: Campaign) -> Result:
+    def rerun_survivor(self, result: Result, held_points: Sequence[Held]) -> Result:
         """`result`, with what plain Python finds at a few points at which the judge found the claim to hold."""
         opinions = []
-        for judge, held, ruling, _ in campaign.tally.held_points:
+        for judge, held, ruling, _ in held_points:
             point = fitted(held, judge.statement)
             opinions.append(opinion := self.rerun(judge.statement, point, ruling))
             if opinion.objects:
@@ -204,7 +205,7 @@ class Check:
         with suppress(Overrun):
             ruling = judge.rule(point)
         if ruling is None:
-            return replace(result, reason="the budget ended before a witness was certified; give a larger one")
+            return survey.doubted(result, point, "the budget ended before a witness was certified; give a larger one")
         if not ruling.outcome.fails:
             return _withheld(result, "that it fails", point, Opinion(f"at a second look the point {ruling.outcome}"))
         opinions = self.rerun(statement, point, ruling), judge.second_opinion(point, ruling)
@@ -222,6 +223,7 @@ class Check:
             result,
             verdict=verdict,
             witness=Witness(point),
+            evidence=replace(result.evidence, doubt=None),
             links=tuple(links),
             ends=ends,
             is_chain=statement.is_chain,
@@ -271,7 +273,7 @@ def _withheld(result: Result, finding: str, point: Point, objection: Opinion) ->
     reason = (
         f"the judge finds {finding}{where}, but {objection.text}. lemmacheck may have misread it; please report this"
     )
-    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
+    return survey.doubted(result, point, reason)
 
 
 def _links(numbers: list[int], statement: Statement) -> list[Link]:

@@ -124,6 +124,8 @@ class Evidence:
     """The closest of `approaches`; for a claim of equations alone, a point at which they held."""
     approaches: tuple[Approach, ...] = ()
     """One for each inequality of the conclusion."""
+    doubt: Witness | None = None
+    """A point that stands in the way of a verdict: it looks false and is undecided, or two checks disagree there."""
 
 
 @dataclass(frozen=True, repr=False)

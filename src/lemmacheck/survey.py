@@ -24,6 +24,7 @@ def evidence(campaign: Campaign, ladder: Ladder) -> Evidence:
         tuple(sorted((sizes for sizes in campaign.covered if sizes), key=lambda sizes: list(sizes.values()))),
         tuple(ladder.skipped),
         ladder.complete or campaign.covered == [{}],
+        doubt=Witness(tally.doubt.point) if tally.doubt else None,
     )
 
 
@@ -37,6 +38,12 @@ def concluded(result: Result, campaign: Campaign, ladder: Ladder) -> Result:
     proved = campaign.exhausted and campaign.all_proved and ladder.complete
     notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
     return replace(result, verdict=Verdict.PROVED if proved else Verdict.SURVIVED, notes=(*result.notes, *notes))
+
+
+def doubted(result: Result, point: Point, reason: str | None) -> Result:
+    """`result`, with no verdict because of one point."""
+    kept = replace(result.evidence, doubt=Witness(point))
+    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, evidence=kept, certificate=None)
 
 
 def shortfall(tally: Tally) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from lemmacheck import text
+from lemmacheck import survey, text
 from lemmacheck.checking import Check, statement_at
 from lemmacheck.claim import Claim
 from lemmacheck.effort import Effort, Spent
@@ -18,15 +18,16 @@ from lemmacheck.judge import Judge
 from lemmacheck.ledger.files import LedgerError
 from lemmacheck.ledger.guard import Guard, attending
 from lemmacheck.ledger.witnesses import store_witness
-from lemmacheck.result import Result, Verdict
+from lemmacheck.result import Evidence, Result, Verdict
 from lemmacheck.search.arena import Finding
+from lemmacheck.search.tally import Held
 from lemmacheck.statement import Statement
 from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import Reader
 
-_ENDS = 2
-"""A ladder gives its smallest and its largest sizes first."""
-_SIZES_A_SORTIE = 8
+_ENDS = 4
+"""A ladder gives its smallest sizes and its largest among so many of the first."""
+_SIZES_A_SORTIE = 10
 _KEPT_BYTES = 8 << 20
 _TIE = 1e-12
 _SIMPLIFYING_SECONDS = 5.0
@@ -53,7 +54,7 @@ class Quarry:
         self.stored: Path | None = None
         """The file of the witness that this hunt found."""
         self.hopeless = False
-        """It has no statement to search."""
+        """It has no statement to search, or a given point that the hunt is too short to judge."""
         self.worth = 1.0
         self.seconds = 0.0
         """Of all the sorties handed out."""
@@ -72,6 +73,9 @@ class Quarry:
         self._ladder = (statement for statement in Ladder(self._reader, hunt) if not statement.vacuous)
         with attending(self.claim):
             result = self.guard.check(self.id, self.claim, seconds, seed)
+            while _stopped_at_a_given_point(result) and (seconds := 4 * seconds) < hunt.left:
+                result = self.guard.check(self.id, self.claim, seconds, seed)
+        self.hopeless = _stopped_at_a_given_point(result)
         if result.found_by not in ("a pinned example", "a stored witness"):
             self._keep(result)
         self.result, self.worth = result, worth(result)
@@ -97,16 +101,29 @@ class Quarry:
                 self._judge(_with_evidence(self.result, haul), haul, seed, simplify=simplify)
 
     def _judge(self, result: Result, haul: Haul, seed: int, *, simplify: bool) -> None:
+        check = Check(self._reader, Effort(_SIMPLIFYING_SECONDS), seed)
         statement, point = (None, {}) if haul.point is None else statement_at(self._reader, haul.point)
         if statement is None or not (outcome := Judge(statement).rule(point).outcome).fails:
-            self.result = result
+            self.result = self._without_a_witness(result, haul, check)
             return
-        check = Check(self._reader, Effort(_SIMPLIFYING_SECONDS), seed)
         finding = Finding(statement, point, outcome, f"{haul.method}, in a hunt")
         blank = replace(result, notes=(), reason=None, evidence=replace(result.evidence, closest=None))
         self._keep(check.certify(blank, finding))
         if simplify and self.stored:
             self._keep(check.certify(blank, check.simplify(finding)))
+
+    def _without_a_witness(self, result: Result, haul: Haul, check: Check) -> Result:
+        """One doubt withholds `survived` for the rest of the hunt. Short of that, any one search may earn it."""
+        if result.evidence.doubt is not None:
+            return result
+        if doubt := haul.tally.doubt:
+            return survey.doubted(result, doubt.point, survey.shortfall(haul.tally))
+        if result.verdict == Verdict.SURVIVED or not haul.tally.earns_survival:
+            return result
+        read = (statement_at(self._reader, point) for point in haul.held)
+        judged = [(Judge(statement), point) for statement, point in read if statement]
+        held = [Held(judge, point, judge.rule(point), ordinary=True) for judge, point in judged]
+        return check.rerun_survivor(replace(result, verdict=Verdict.SURVIVED, reason=None), held)
 
     def _keep(self, result: Result) -> None:
         rough = self.stored
@@ -119,6 +136,11 @@ class Quarry:
                 rough.unlink(missing_ok=True)
         if result.witness is not None or not rough:
             self.result = result
+
+
+def _stopped_at_a_given_point(result: Result) -> bool:
+    """Whether the time ran out on a pinned example or a stored witness, so that the search never began."""
+    return result.verdict == Verdict.INCONCLUSIVE and result.evidence == Evidence()
 
 
 def _with_evidence(result: Result, haul: Haul) -> Result:
@@ -138,6 +160,6 @@ def _with_evidence(result: Result, haul: Haul) -> Result:
         sizes=tuple(sizes.values()),
         skipped=tuple(skipped for skipped in evidence.skipped if skipped[0] not in haul.sizes),
         closest=None,
+        approaches=(),
     )
-    result = replace(result, points=result.points + tally.points, evidence=evidence)
-    return replace(result, verdict=Verdict.SURVIVED, reason=None) if tally.held else result
+    return replace(result, points=result.points + tally.points, evidence=evidence)

@@ -19,6 +19,8 @@ class Haul:
     point: Point | None = None
     """A witness, which the coordinator judges again."""
     method: str = ""
+    held: tuple[Point, ...] = ()
+    """A few points at which the claim held."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,4 +42,6 @@ class Sortie:
         campaign = Campaign(statements(), Effort(self.seconds), self.seed)
         finding = campaign.run()
         tally = replace(campaign.tally, open_points=[], held_points=[])  # these hold balls, which do not pickle
-        return Haul(tally, sizes, finding.point, finding.method) if finding else Haul(tally, sizes)
+        if finding:
+            return Haul(tally, sizes, finding.point, finding.method)
+        return Haul(tally, sizes, held=tuple(held.point for held in campaign.tally.held_points))

@@ -5,13 +5,16 @@ Two things are lost on the way into a ball:
 - Its sign, when it is too small or too large to hold. exp(-exp(1e9)) is positive, and its reciprocal has a value,
   but Arb gives a ball around 0 and then no ball at all. So each number keeps a `Range`.
 - That it equals another. The entries of `w / sum(w)` add up to 1 whatever `w` is. So each number keeps the operation
-  that made it, and two numbers are equal if they are the same rational function of the same unknowns.
+  that made it, and two numbers are equal if they are the same rational function of the same unknowns. The square of
+  a square root or a cosine is written in earlier unknowns, and `exp` and `log` undo each other.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpq_mpoly_ctx, fmpz
+from flint.utils.flint_exceptions import DomainError
 
 Number = Any
 """As in `balls`."""
@@ -93,6 +96,7 @@ _QUOTIENTS: dict[str, Callable[..., Quotient]] = {
     "div": lambda a, b: (a[0] * b[1], a[1] * b[0]),
 }
 """Arithmetic on numerators and denominators. Only results that have a value get here, so no denominator is 0."""
+_INVERSES = {"exp": "log", "log": "exp"}
 
 
 class _Step(NamedTuple):
@@ -115,6 +119,8 @@ class History:
         self._ring = fmpq_mpoly_ctx.get(("x", _MOST_UNKNOWNS))
         self._unknowns: dict[object, Polynomial] = {}
         self._formulas: dict[int, tuple[arb, Quotient]] = {}
+        self._squares: dict[object, Quotient] = {}
+        """The square of an unknown, by its key."""
         self._too_long = False
 
     def range(self, x: Number) -> Range | None:
@@ -146,7 +152,8 @@ class History:
         if (sign := _sum(first, _negative(second)).sign) or self._too_long:
             return sign or None
         try:
-            return 0 if _QUOTIENTS["sub"](self._formula(a), self._formula(b))[0].is_zero() else None
+            difference = _QUOTIENTS["sub"](self._formula(a), self._formula(b))
+            return 0 if self._without_squares(difference[0])[0].is_zero() else None
         except (_TooLong, RecursionError):
             self._too_long = True
             return None
@@ -155,7 +162,7 @@ class History:
         if type(x) is fmpq:
             return self._ring.constant(x), self._ring.constant(1)
         if id(x) not in self._formulas:
-            top, bottom = self._unreduced(x)
+            top, bottom = _QUOTIENTS["div"](*map(self._without_squares, self._unreduced(x)))
             if len(top) + len(bottom) > _MOST_TERMS:
                 raise _TooLong
             common = top.gcd(bottom) * bottom.leading_coefficient()
@@ -173,8 +180,33 @@ class History:
             return sum((power * self._unknown(("log", prime)) for prime, power in powers), 0 * one), one
         if any(self.range(arg) is None for arg in step.args):
             return self._unknown(id(x)), one
-        # A function of equal arguments is the same unknown.
-        return self._unknown((step.op, *(str(self._formula(arg)) for arg in step.args))), one
+        if step.op in _INVERSES and (inner := self._steps.get(id(step.args[0]))) and inner.op == _INVERSES[step.op]:
+            return self._formula(inner.args[0])
+        return self._applied(step.op, [self._formula(arg) for arg in step.args]), one
+
+    def _applied(self, op: str, args: list[Quotient]) -> Polynomial:
+        """A function of equal arguments is the same unknown."""
+        key = (op, *map(str, args))
+        if op == "sqrt":
+            top, bottom = args[0]
+            if top.is_constant() and bottom.is_one():
+                with suppress(DomainError):  # it is not the square of a rational
+                    return top.sqrt()
+            self._squares[key] = top, bottom
+        elif op == "cos":
+            self._squares[key] = 1 - self._applied("sin", args) ** 2, self._ring.constant(1)
+        return self._unknown(key)
+
+    def _without_squares(self, polynomial: Polynomial) -> Quotient:
+        if len(polynomial) > _MOST_TERMS and self._squares:
+            raise _TooLong
+        for key, square in self._squares.items():
+            multiple, rest = divmod(polynomial, self._unknowns[key] ** 2)
+            if not multiple.is_zero():
+                product = _QUOTIENTS["mul"](self._without_squares(multiple), square)
+                top, bottom = _QUOTIENTS["add"](product, self._without_squares(rest))
+                return _QUOTIENTS["div"](self._without_squares(top), (bottom, self._ring.constant(1)))
+        return polynomial, self._ring.constant(1)
 
     def _unknown(self, key: object) -> Polynomial:
         if key not in self._unknowns:
