@@ -117,7 +117,7 @@ def points_of(claim: Claim) -> list[dict]:
             found += [finding.point] if finding else []
             for space in (front.arena.space for front in campaign.fronts):
                 found += filter(None, (space.point(rng.normal(size=space.dimension)) for _ in range(2)))
-            found += [closest[1]] if (closest := campaign.closest()) else []
+            found += [held.point for held in campaign.tally.held_points]
     return found
 
 

@@ -115,10 +115,8 @@ def test_a_repaired_claim_fails_until_it_is_recorded(recorded):
 
 def test_survived_and_proved_are_one_verdict_to_the_guard(recorded):
     recorded.edit(record_of(recorded, "theorem"), '"proved"', '"survived"')
-    before = reports(recorded)
     assert recorded.lemmacheck("check", "claims").code == 0
-    recorded.lemmacheck("record", "claims")
-    assert reports(recorded) == before
+    assert "4 unchanged" in recorded.lemmacheck("record", "claims").out
 
 
 def test_a_new_claim_and_a_copy_elsewhere_pass(recorded, tmp_path):
@@ -207,10 +205,10 @@ def test_a_write_that_fails_leaves_the_old_ledger(recorded, monkeypatch):
 
 def test_the_errata_page_has_error_witness_and_repair_as_text(recorded):
     page = recorded.read("reports/errata.md")
-    assert r"| `square` | `claims/book.py` | Fails at 0, see \<b\>\*this\*\</b\>. \# Not a heading |" in page
+    assert r"Fails at 0, see \<b\>\*this\*\</b\>. \# Not a heading" in page
     assert "- Witness: `x = 0`" in page
     assert "- Repair: `square_fixed` (proved)" in page
-    assert "- Proofs that rest on it: `theorem` (proved)" in page
+    assert "- Proofs that rest on `square`: `theorem` (proved)" in page
     recorded.lemmacheck("record", "claims/more")
     assert recorded.read("reports/errata.md") == page
 
@@ -341,7 +339,7 @@ def test_a_ledger_of_format_1_opens_whole_and_keeps_guarding(format1):
     for old, new in [("np.sqrt(2)", "1.4"), ("n != 3", "n != 4"), ("2 * t", "2.000001 * t")]:
         format1.edit("claims/sample.py", old, new)
     assert changed(format1) == {
-        "other_domains": "the domain of x has changed",
+        "other_domains": "the domain of x has changed: this reads as before, but has other values",
         "entries": "the hypotheses have changed",
         "calculus": "the conclusion has changed",
     }

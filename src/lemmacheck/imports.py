@@ -88,6 +88,9 @@ class Imports:
             spec = PathFinder.find_spec(name, others) or spec
         if spec and spec.origin and type(spec.loader) is SourceFileLoader and not is_installed(spec.origin):
             spec.loader = Loader(name, spec.origin, self)
+        if spec and home and path is None:  # a plain list, or Python would search `sys.path` for the package again
+            spec.submodule_search_locations = spec.submodule_search_locations and [*spec.submodule_search_locations]
+            return spec
         return spec if spec and spec.loader else None
 
     @contextmanager

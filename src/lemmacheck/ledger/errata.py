@@ -11,14 +11,13 @@ from lemmacheck.ledger.records import Record
 
 _PREFACE = "Written by `lemmacheck record` from the files in `ledger/`, which hold every witness in full."
 _MERGING = f"{discovery.ERRATA.name} merge=union"
-"""Git then keeps what both branches added. Each section starts and ends with a line of its own, so none are mixed."""
+"""Git then keeps the sections that both branches added. It would mix two sections that share four lines in a row, so
+every fourth line of a section, its first and its last hold the name of its claim."""
 
 
 def errata_page(records: Mapping[str, Record]) -> str:
-    false = [id_ for id_ in sorted(records) if records[id_].witness is not None]
-    table = "\n".join(["| claim | file | reason |", "|---|---|---|", *(_row(id_, records[id_]) for id_ in false)])
-    blocks = [table, *(_section(id_, records) for id_ in false)] if false else ["No recorded claim is false."]
-    return "\n\n".join(["# Errata", _PREFACE, *blocks]) + "\n"
+    sections = [_section(id_, records) for id_ in sorted(records) if records[id_].witness is not None]
+    return "\n\n".join(["# Errata", _PREFACE, *(sections or ["No recorded claim is false."])]) + "\n"
 
 
 def write_errata(project: Path, records: Mapping[str, Record]) -> None:
@@ -30,32 +29,30 @@ def write_errata(project: Path, records: Mapping[str, Record]) -> None:
         files.write_text(attributes, "\n".join([*lines, _MERGING]) + "\n")
 
 
-def _row(id_: str, record: Record) -> str:
-    file, _, name = id_.rpartition("::")
-    cells = [_code(part).replace("|", r"\|") for part in (name, file)]
-    return f"| {' | '.join(cells)} | {_prose(record.erratum or 'Not marked as an erratum.')} |"
-
-
 def _section(id_: str, records: Mapping[str, Record]) -> str:
     def listed(ids: list[str]) -> str:
         verdicts = (records[other].verdict if other in records else "not recorded" for other in ids)
         return ", ".join(f"{_code(other.rpartition('::')[2])} ({verdict})" for other, verdict in zip(ids, verdicts))
 
-    record = records[id_]
+    record, (file, _, name) = records[id_], id_.rpartition("::")
     facts = {
+        "Claim": f"{_code(name)} in {_code(file)}",
         "Witness": record.witness and _code(text.point(record.witness)),
         "There": record.failure and _code(record.failure),
         "Repair": listed(list(record.repairs)),
-        "Proofs that rest on it": listed([other for other in sorted(records) if id_ in records[other].uses]),
+        f"Proofs that rest on {_code(name)}": listed([other for other in sorted(records) if id_ in records[other].uses]),
         f"To see it {record.verdict}": _code(f"lemmacheck check {shlex.quote(id_)}"),
     }
     lines = (f"- {label}: {fact}" for label, fact in facts.items() if fact)
-    return "\n".join([f"## {_code(id_.rpartition('::')[2])}", "", *lines])
+    reason = _prose(record.erratum or "Not marked as an erratum.")
+    return "\n".join([f"## {_code(name)}", "", reason, "", *lines])
 
 
 def _prose(words: str) -> str:
-    """Text that Markdown shows as it was typed, in a cell of a table."""
-    return re.sub(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(words.split()))
+    """Text that Markdown shows as it was typed."""
+    markup = r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]"
+    escaped = re.sub(markup, r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
 
 
 def _code(words: str) -> str:

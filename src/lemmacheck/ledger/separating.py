@@ -15,6 +15,7 @@ from lemmacheck.effort import Effort
 from lemmacheck.evaluate.exact import ExactProgram
 from lemmacheck.graph import Builder, Node, ancestors, inputs
 from lemmacheck.judge import Judge, Outcome, Ruling
+from lemmacheck.points import flat
 from lemmacheck.primitives import balls
 from lemmacheck.primitives.record import entries
 from lemmacheck.search.campaign import METHODS, Campaign
@@ -50,9 +51,7 @@ def newly_admitted(old: Version, new: Version) -> list[str]:
             continue
         graph = _Graph(statement, inside.labels)
         comparable = outside.statement is not None and _shapes(outside) == _shapes(inside)
-        hypotheses = outside.statement.hypotheses if outside.statement and comparable else None
-        targets = [graph.constant(0)] if hypotheses is None else graph.take(outside, [h.node for h in hypotheses])
-        if point := graph.search(targets, []):
+        if point := graph.search(graph.conditions(outside) if comparable else [graph.constant(0)], []):
             unmet = _unmet(outside, point) if comparable else None
             if unmet or not comparable:
                 what = f"the domain of {unmet.variable} has" if unmet and unmet.variable else "the hypotheses have"
@@ -82,10 +81,8 @@ class _Graph(Builder):
     """A statement, to which parts of the other version are added."""
 
     def __init__(self, statement: Statement, labels: Mapping[str, str]) -> None:
-        super().__init__()
+        super().__init__(statement.nodes)
         self.statement, self.labels = statement, labels
-        for node in statement.nodes:
-            self.add(*node)
 
     def constant(self, value: int) -> int:
         return self.add("const", (), (), (value,))
@@ -95,6 +92,14 @@ class _Graph(Builder):
         nodes, own = other.statement.nodes, {self.labels[v.name]: v.node for v in self.statement.variables}
         used = inputs(nodes, ancestors(nodes, outputs))
         return self.copy(nodes, outputs, {position: own[other.labels[name]] for name, position in used.items()})
+
+    def conditions(self, other: Version) -> list[int]:
+        """All that the other version asks of a point."""
+        assert other.statement is not None
+        whole = {other.labels[v.name] for v in other.statement.variables if v.integer}
+        reals = [v for v in self.statement.variables if not v.integer and self.labels[v.name] in whole]
+        wholeness = [self.add("eq", (self.add("floor", (v.node,), v.shape), v.node), v.shape) for v in reals]
+        return self.take(other, [hypothesis.node for hypothesis in other.statement.hypotheses]) + wholeness
 
     def folded(self, op: str, parts: Sequence[int]) -> int:
         """The `sum` or the `all` of every entry of some nodes."""
@@ -164,7 +169,9 @@ def _unmet(version: Version, point: Point) -> Hypothesis | None:
     if ruling.outcome != Outcome.INADMISSIBLE:
         return None
     if not ruling.values:
-        name = next(v.name for v in version.statement.variables if v.integer)
+        own = version.own(point)
+        integers = (v.name for v in version.statement.variables if v.integer)
+        name = next(name for name in integers if any(x.denominator != 1 for x in flat(own[name])))
         return Hypothesis(0, "to be whole", 0, name)
     failed = (h for h in version.statement.hypotheses if not all(map(balls.is_true, entries(ruling.values[h.node]))))
     return next(failed, None)

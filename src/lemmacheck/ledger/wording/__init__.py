@@ -15,7 +15,10 @@ from lemmacheck.ledger.wording.state import Cells, Restart
 
 def normal_form(source: Slice, labels: Mapping[str, str]) -> str | None:
     """A digest, in which each variable goes by its label. None if the source is too intricate to have one."""
-    program, cells = Program(source), Cells()
+    try:
+        program, cells = Program(source), Cells()
+    except SyntaxError:
+        return None
     while True:
         try:
             return Modules(program, labels, cells).whole().key

@@ -71,7 +71,8 @@ class Functions:
                 domains.append(Term("domain", (self.labels[name], inner.term(domain))))
                 if inner.events:  # it may have written into an earlier variable
                     state.event(domains[-1])
-                variables[name] = state.mutable(terms.variable(self.labels[name], domain))
+                variable = terms.variable(self.labels[name], domain)
+                variables[name] = state.mutable(variable) if self.program.restless else variable
             by_label = {name: variables[name] for name in sorted(variables, key=self.labels.__getitem__)}
             result = state.read(self._result(node, self._enter(node, by_label, frame)))
         conclusion = terms.unordered("conclusion", list(terms.clauses(result)))

@@ -193,6 +193,7 @@ def variable(label: str, domain: Term) -> Term:
     """A variable of the claim, with what its domain tells: that it is one number, or positive, or never empty."""
     kind = domain.op.removeprefix("lemmacheck.")
     options = {part.op: part.terms[0] for part in domain.terms if part.op.endswith("=")} if kind in DOMAINS else {}
+    options = {name: value for name, value in options.items() if value.key != NONE.key}
     sizes = [part for part in domain.terms if not part.op.endswith("=")]
     is_box = kind in ("reals", "integers")
     if is_box and "shape=" not in options and all(bound.kind == Kind.SCALAR for bound in options.values()):
