@@ -108,6 +108,7 @@ BOUND = "return x.sum() <= bound(T)"
             "1000000 <=",
         ),
         (scalar("return x <= 2"), "2", "2.0000000000000000000001", "<= 2.0000000000000000000001"),
+        (sized(BOUND, "def bound(T, c=1):\n    return c * T"), "c=1", "c=2", "the conclusion has changed"),
         (STEP, "SLACK = 2", "SLACK = 2.000000002", "+ SLACK = 2.000000002"),
         (STEP, "np.log(1 - eta", "np.log(1.000000001 - eta", "the conclusion has changed"),
         (STEP, "p @ x**2", "p @ x**2 + 1e-20", "the conclusion has changed"),
@@ -251,6 +252,7 @@ RUN = "learner = Learner()\nfor loss in x:\n    seen = learner.step(loss)\nretur
     + [
         (sized(RUN, LEARNER), [("learner", "player"), ("seen", "last"), ("loss", "cost")]),
         (sized(RUN, LEARNER), [("learner = ", "slack = T * eta\n    learner = "), ("T + eta * T", "slack + T")]),
+        (sized("return x.sum() <= f(T, eta)", "def f(T, e, c=2):\n    return c * T + e"), [("c * T + e", "e + T * c")]),
         (sized("return x @ x + x @ x <= 2 * T"), [("return x @ x + x @ x", "s = x @ x\n    return s + s")]),
         (sized("return sum(v * eta for v in x) <= T * eta"), [("v * eta for v", "eta * u for u")]),
     ],

@@ -68,6 +68,14 @@ def test_recording_again_changes_no_byte(recorded):
     assert (run.code, reports(recorded)) == (0, before)
 
 
+def test_a_rewritten_claim_passes_with_the_advice_to_record_it(recorded):
+    recorded.edit("claims/book.py", "x**2 > 0", "(x + 1) * x - x > 0")
+    run = recorded.lemmacheck("check", "claims")
+    assert run.code == 0 and "1 claim is rewritten with the same meaning" in run.out
+    recorded.lemmacheck("record", "claims")
+    assert "rewritten" not in recorded.lemmacheck("check", "claims").out
+
+
 def test_a_record_holds_source_that_people_can_read(recorded):
     assert recorded.json(LEDGER) == {"format": 2, "tool": "lemmacheck"}
     assert recorded.json(record_of(recorded, "theorem"))["source"] == {

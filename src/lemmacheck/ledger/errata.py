@@ -40,7 +40,9 @@ def _section(id_: str, records: Mapping[str, Record]) -> str:
         "Witness": record.witness and _code(text.point(record.witness)),
         "There": record.failure and _code(record.failure),
         "Repair": listed(list(record.repairs)),
-        f"Proofs that rest on {_code(name)}": listed([other for other in sorted(records) if id_ in records[other].uses]),
+        f"Proofs that rest on {_code(name)}": listed(
+            [other for other in sorted(records) if id_ in records[other].uses]
+        ),
         f"To see it {record.verdict}": _code(f"lemmacheck check {shlex.quote(id_)}"),
     }
     lines = (f"- {label}: {fact}" for label, fact in facts.items() if fact)

@@ -81,6 +81,8 @@ class Guard:
         self.errors: list[str] = []
         self.missing: str | None = None
         """Says which part of the ledger is gone, if one is. That fails a check, and does not stop `record`."""
+        self._rewritten: set[str] = set()
+        """The claims that had to be compared with their records size by size."""
         try:
             self.records, self.missing = read_ledger(project), missing(project)
         except LedgerError as error:
@@ -138,9 +140,12 @@ class Guard:
             return Change(True, lines) if lines else None
         if (now := slice_of(claim, self.project)) == stored:
             return None
-        from lemmacheck.ledger.comparing import compare
+        from lemmacheck.ledger.comparing import compare, is_reworded
 
-        return compare(stored, now, claim, self.project)
+        change = compare(stored, now, claim, self.project)
+        if change is None and not is_reworded(stored, now):
+            self._rewritten.add(id_)
+        return change
 
     def objection(self, id_: str, claim: Claim, verdict: Verdict) -> str | None:
         """How a claim differs from its record, if it has one and does."""
@@ -157,7 +162,9 @@ class Guard:
         return "\n  ".join([headline, *lines, self._remedy(f"{shown(self.project / file)}::{name}")])
 
     def weakness(self, id_: str) -> str | None:
-        """Why a claim is not fully guarded, if it is not."""
+        """Why a claim that has been run should be recorded, if it should."""
+        if id_ in self._rewritten:
+            return "rewritten with the same meaning, which is slow to confirm"
         if id_ not in self.records:
             return "not recorded, so not guarded"
         return None if isinstance(self.records[id_].meaning, Slice) else "in a ledger of format 1, which guards less"
@@ -233,6 +240,6 @@ class Guards(dict[Path, Guard]):
 
 
 def notices(weaknesses: Iterable[str | None]) -> list[str]:
-    """A line for each way in which some claims of a run are not fully guarded."""
+    """A line for each reason to record some claims of a run."""
     counts = sorted(Counter(filter(None, weaknesses)).items())
     return [f"{n} claim{' is' if n == 1 else 's are'} {what}; `lemmacheck record` mends that." for what, n in counts]

@@ -312,10 +312,17 @@ class _Slicer:
         return {name: text for name, text in found.items() if text} | self._environment
 
     def _is_plain(self, module: ModuleType, name: str) -> bool:
-        """Whether the one assignment of a number tells its value."""
+        """Whether the one statement that binds a name tells its value: a number, or the defaults of a function."""
         parsed = _parsed(module)
         value, binders = parsed.namespace[name], parsed.binders.get(name, [])
-        if len(binders) != 1 or not isinstance(node := binders[0].node, ast.Assign | ast.AnnAssign):
+        node = binders[0].node if len(binders) == 1 else None
+        if isinstance(node, ast.FunctionDef) and isinstance(value, FunctionType) and not node.decorator_list:
+            written = [
+                default.value if isinstance(default, ast.Constant) else _MISSING for default in node.args.defaults
+            ]
+            holds_more = value.__kwdefaults__ or value.__closure__ or vars(value)
+            return not holds_more and repr(written) == repr(list(value.__defaults__ or ()))
+        if not isinstance(node, ast.Assign | ast.AnnAssign):
             return False
         if isinstance(value, float):  # the tracer refuses a float that is not what its assignment gives
             return not self.reads_outside

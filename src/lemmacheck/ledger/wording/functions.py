@@ -92,8 +92,11 @@ class Functions:
     def _inline(self, function: Function, home: Frame, args: list[Term], named: dict[str, Term]) -> Term | None:
         """The result of a call, read as if the body stood in its place; None if the function is not that simple."""
         listed, statements = names.parameters(function), names.body(function)
-        given = dict(zip(listed, args)) | named
-        simple = len(listed) == len(function.args.args) == len(args) + len(named) and set(given) == set(listed)
+        passed, defaults = dict(zip(listed, args)) | named, zip(reversed(listed), reversed(function.args.defaults))
+        given = {name: self.literal(node, home.module) for name, node in defaults if isinstance(node, ast.Constant)}
+        given |= passed
+        simple = listed == [arg.arg for arg in function.args.args] and set(given) == set(listed)
+        simple &= len(passed) == len(args) + len(named)
         returns = (node for node in names.in_scope(*statements) if isinstance(node, ast.Return))
         if not simple or function in self._calling or any(node is not statements[-1] for node in returns):
             return None
