@@ -188,7 +188,12 @@ def run(project: Path, files: list[Path], count: int, seed: int, *, verbose: boo
         file.write_text(edit.applied(texts[file]), "utf-8")
         passed = []
         for path in users[file]:
-            for name, claim in claims_of(path).items():
+            try:
+                mutants = claims_of(path)
+            except discovery.Unimportable:
+                mutants = {}
+                figures.outcomes[kind, "error"] += len(before[path])
+            for name, claim in mutants.items():
                 with beside(claim.module):
                     stored, now = slices[path, name], slice_of(claim, project)
                     change = None if stored == now else compare(stored, now, claim, project)
@@ -226,7 +231,7 @@ def main() -> int:
         project = copy_of_the_casebook(Path(folder).resolve())
         files = discovery.files_in(project / file for file in options.files)
         figures = run(project, files, options.count, options.seed, verbose=True)
-    columns = ("found", "doubt", "passed", "untouched", "judged")
+    columns = ("found", "doubt", "error", "passed", "untouched", "judged")
     print(f"| kind | mutants | {' | '.join(columns)} |\n|---|{'---:|' * (len(columns) + 1)}")
     for kind in (*CHANGES, *REWORDINGS):
         print(f"| {kind} | {figures.mutants[kind]} | {' | '.join(str(figures.outcomes[kind, c]) for c in columns)} |")
