@@ -25,7 +25,7 @@ PRECISION = 1 << 14
 """Bits of a ball."""
 
 SIZE_SPAN = 4096
-"""How far above its lower bound every value of a size may be tried. Beyond, only its declared top and a few others are."""
+"""How far above its lower bound a size is tried in full. Beyond that, its declared top and a few others are."""
 
 BATCH_BYTES = 96 << 20
 """Memory for the values of one batch of points."""
