@@ -18,9 +18,9 @@ import peers
 from tabulate import tabulate
 from tqdm import tqdm
 
-from lemmacheck import discovery
-from lemmacheck.planting import planted
-from lemmacheck.search.campaign import METHODS
+from lemmacheck.checks.tighten import planted
+from lemmacheck.project import discovery
+from lemmacheck.search.scheduler import METHODS
 
 FALSE = ("subtle_false", "published_false", "working_false")
 TRUE = ("subtle_true", "published_true", "working_true")

@@ -24,14 +24,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lemmacheck import Claim, ClaimError, discovery
-from lemmacheck.effort import Effort
-from lemmacheck.imports import beside, imports_of
-from lemmacheck.ledger.comparing import compare
-from lemmacheck.ledger.slicing import slice_of
-from lemmacheck.search.campaign import Campaign
-from lemmacheck.trace.ladder import Ladder
+from lemmacheck import Claim, ClaimError
+from lemmacheck.core.effort import Effort
+from lemmacheck.project import discovery
+from lemmacheck.project.imports import beside, imports_of
+from lemmacheck.project.ledger.comparing import compare
+from lemmacheck.project.ledger.slicing import slice_of
+from lemmacheck.search.scheduler import Scheduler
 from lemmacheck.trace.reader import Reader
+from lemmacheck.trace.sizes import SizeWalk
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("claims", "algorithms", "strategies")
@@ -111,13 +112,13 @@ def points_of(claim: Claim) -> list[dict]:
     """A point at each of several sizes, the two ends among them. It need not be admissible."""
     found, rng = [], np.random.default_rng(0)
     with beside(claim.module):
-        for statement in islice(Ladder(Reader(claim), Effort(work=5)), 5):
-            campaign = Campaign([statement], Effort(work=0.01), 0, {"patterns"})
-            finding = campaign.run()
+        for statement in islice(SizeWalk(Reader(claim), Effort(work=5)), 5):
+            scheduler = Scheduler([statement], Effort(work=0.01), 0, {"patterns"})
+            finding = scheduler.run()
             found += [finding.point] if finding else []
-            for space in (front.arena.space for front in campaign.fronts):
+            for space in (front.scorer.space for front in scheduler.fronts):
                 found += filter(None, (space.point(rng.normal(size=space.dimension)) for _ in range(2)))
-            found += [held.point for held in campaign.tally.held_points]
+            found += [held.point for held in scheduler.tally.held_points]
     return found
 
 

@@ -8,11 +8,11 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from lemmacheck import discovery
-from lemmacheck.hunt.coordinator import Hunt
-from lemmacheck.hunt.pools import ClusterPool, LocalPool, cores
-from lemmacheck.hunt.quarry import Quarry
-from lemmacheck.ledger.guard import Guard
+from lemmacheck.project import discovery
+from lemmacheck.project.hunt.claim_state import ClaimState
+from lemmacheck.project.hunt.coordinator import Hunt
+from lemmacheck.project.hunt.pools import ClusterPool, LocalPool, cores
+from lemmacheck.project.ledger.guard import Guard
 
 SOURCE = Path(__file__).resolve().parent / "corpus" / "subtle_true.py"
 # Of like cost a point, so that the totals do not depend on how the time happens to be shared out.
@@ -36,11 +36,11 @@ def points_tried(workers: int, seconds: float, *, on_cluster: bool) -> int:
             pool = ClusterPool(stack.enter_context(cluster).scheduler_address)
         else:
             pool = LocalPool(workers)
-        quarries = [Quarry(guard, name, claims[name]) for name in CLAIMS]
-        Hunt(quarries, stack.enter_context(closing(pool)), seconds, seed=0).run()
-    if unfit := [quarry.id for quarry in quarries if not quarry.at_large]:
+        states = [ClaimState(guard, name, claims[name]) for name in CLAIMS]
+        Hunt(states, stack.enter_context(closing(pool)), seconds, seed=0).run()
+    if unfit := [state.id for state in states if not state.at_large]:
         raise SystemExit(f"{', '.join(unfit)} did not last the hunt, so the counts cannot be compared.")
-    return sum(quarry.result.points for quarry in quarries)
+    return sum(state.result.points for state in states)
 
 
 def main() -> None:

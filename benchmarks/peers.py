@@ -17,14 +17,14 @@ from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
 from lemmacheck import ClaimError, Domain
-from lemmacheck.checking import Check
-from lemmacheck.effort import Effort, Spent
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.search.arena import Arena, Found
-from lemmacheck.search.campaign import METHODS
+from lemmacheck.checks.check import Check
+from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.search.floats import FloatProgram
+from lemmacheck.search.scheduler import METHODS
+from lemmacheck.search.scorer import Found, Scorer
 from lemmacheck.search.tally import Tally
-from lemmacheck.trace.ladder import Ladder
 from lemmacheck.trace.reader import Reader, earlier_variables
+from lemmacheck.trace.sizes import SizeWalk
 
 REACHES = (4, 12, 40, 750)
 """How far out the coordinates go, in turn: from ordinary values to 1e-300 and the bounds themselves."""
@@ -46,35 +46,35 @@ def lemmacheck(claim, budget, seed, view, methods=METHODS):
     """The time includes simplifying the witness and confirming it with mpmath. The peers' times do not."""
     start = time.perf_counter()
     check = Check(Reader(claim), Effort(budget), seed, methods)
-    found = (check.campaign(check.effort, view)[0].run() if view else check.run().witness) is not None
+    found = (check.scheduler(check.effort, view)[0].run() if view else check.run().witness) is not None
     return Run(time.perf_counter() - start if found else None, found)
 
 
 def hypothesis_on_mpmath(claim, budget, seed, view):
     start = time.perf_counter()
     check = Check(Reader(claim), Effort(budget), seed, {"hypothesis"})
-    found = check.campaign(check.effort, view or (lambda statement: statement))[0].run() is not None
+    found = check.scheduler(check.effort, view or (lambda statement: statement))[0].run() is not None
     return Run(time.perf_counter() - start if found else None, found)
 
 
 def _with_restarts(optimise):
     def tool(claim, budget, seed, view):
         start, effort, rng, run = time.perf_counter(), Effort(budget), np.random.default_rng(seed), Run(None)
-        arenas = []
+        scorers = []
 
         def score(z):
             effort.spend(0)
             if time.perf_counter() > turn_ends:
                 raise Restart
-            z = arena.space.clip(z)
-            _, goals, slacks = arena.objective.run(z, 0.0)
+            z = scorer.space.clip(z)
+            _, goals, slacks = scorer.objective.run(z, 0.0)
             margin = np.nan_to_num(np.fmin.reduce(goals), nan=2.0)
             if slacks is not None:
                 shortfall = np.fmin(np.maximum(-slacks, 0), 1.0).sum(axis=0)
                 margin = np.where(shortfall > 0, 2 + shortfall, margin)
             if margin.min() < 0:
                 run.alarm = True
-                arena.submit_at(z[:, margin.argmin()], "a peer")
+                scorer.submit_at(z[:, margin.argmin()], "a peer")
                 misled.append(margin.min())
                 if len(misled) >= 8:  # it is climbing rounding errors
                     raise Restart
@@ -82,23 +82,23 @@ def _with_restarts(optimise):
 
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Spent):
-                statements = islice(Ladder(Reader(claim), effort), 8)
+                statements = islice(SizeWalk(Reader(claim), effort), 8)
                 for turn in count():
                     if (statement := next(statements, None)) is not None:
-                        arenas.append(arena := Arena(view(statement) if view else statement, effort, rng, Tally()))
+                        scorers.append(scorer := Scorer(view(statement) if view else statement, effort, rng, Tally()))
                     else:  # every other turn goes to the second size of the ladder, which is the largest
-                        arena = arenas[min(1, len(arenas) - 1) if turn % 2 else rng.integers(len(arenas))]
+                        scorer = scorers[min(1, len(scorers) - 1) if turn % 2 else rng.integers(len(scorers))]
                     # Short turns first, then ever longer ones.
                     misled, turn_ends = (
                         [],
-                        time.perf_counter() + max(0.02 * 1.25 ** min(turn, 100), 20 * arena.step_work),
+                        time.perf_counter() + max(0.02 * 1.25 ** min(turn, 100), 20 * scorer.step_work),
                     )
                     reach = REACHES[0] if turn < 2 else rng.choice(REACHES, p=[0.4, 0.3, 0.15, 0.15])
                     with suppress(Restart):
-                        if arena.space.dimension:
-                            optimise(score, arena.space.dimension, reach, rng)
+                        if scorer.space.dimension:
+                            optimise(score, scorer.space.dimension, reach, rng)
                         else:
-                            arena.submit(dict(arena.statement.sizes), "a peer")
+                            scorer.submit(dict(scorer.statement.sizes), "a peer")
                             effort.spend(0)
         except Found:
             run.seconds = time.perf_counter() - start
@@ -129,9 +129,9 @@ def cma_es(score, dimension, reach, rng):
 def hypothesis_on_floats(claim, budget, seed, view):
     """What people do today: draw floats, and allow an absolute and relative 1e-9. There is no judge."""
     deadline, reader, run = time.perf_counter() + budget, Reader(claim), Run(None)
-    statements = list(islice(Ladder(reader, Effort(budget)), 8))
+    statements = list(islice(SizeWalk(reader, Effort(budget)), 8))
     programs = [
-        FloatProgram(s.nodes, [h.node for h in s.hypotheses] + [side.node for k in s.links for side in k.sides or ()])
+        FloatProgram(s.nodes, [h.node for h in s.assumptions] + [side.node for k in s.links for side in k.sides or ()])
         for s in statements
     ]
 
@@ -153,7 +153,7 @@ def hypothesis_on_floats(claim, budget, seed, view):
         if time.perf_counter() > deadline:
             raise Spent
         tape = programs[which].run({name: np.array(value, float)[..., None] for name, value in point.items()})
-        if all(np.all(tape[h.node] == 1) for h in statement.hypotheses if h.variable is None):
+        if all(np.all(tape[h.node] == 1) for h in statement.assumptions if h.variable is None):
             for link in statement.links:
                 a, b = (tape[side.node] for side in link.sides)
                 excess = {"<": a - b, ">": b - a, "=": np.abs(a - b)}[link.op[0]]

@@ -15,8 +15,9 @@ import numpy as np
 
 from claims.homework3 import problem1_condition, problem1_power, problem1_stability, problem2_round, problem3_round
 from claims.problem_set2 import problem4
-from lemmacheck import Claim, forall, integers, reals, sharpen, simplex, text
-from lemmacheck.sharpening import Edge
+from lemmacheck import Claim, forall, integers, reals, sharpen, simplex
+from lemmacheck.checks.sharpening import Edge
+from lemmacheck.language import point_text
 
 REPORT = Path(__file__).parents[1] / "reports" / "sharp-constants.md"
 BUDGET = 10.0
@@ -28,7 +29,7 @@ def pinsker(K, p, q, c):
 
 
 @dataclass(frozen=True)
-class Question:
+class UnknownSize:
     claim: Claim
     variable: str
     meaning: str
@@ -37,24 +38,24 @@ class Question:
 
 
 QUESTIONS = [
-    Question(problem1_power.power_fact, "alpha", "the largest alpha", -2.01654513435),
-    Question(problem1_power.coordinate_bound, "beta", "the least beta", 0.668494931963),
-    Question(problem2_round.shifted_moment_bound, "3", "the least constant for 3", (1 + math.sqrt(2)) / 2),
-    Question(problem1_condition.hedge_quadratic_bound, "-1", "the least y", -1.79328213290),
-    Question(pinsker, "c", "the largest constant; not of the casebook", 0.5),
-    Question(problem3_round.log_barrier_shifted_step, "eta", "the largest eta", 8.06941642726),
-    Question(problem1_stability.stability_under_cond3, "beta", "the least beta"),
-    Question(problem2_round.penalty_bound, "4", "the least constant for 4"),
-    Question(problem2_round.half_tsallis_stability, "2:3", "the least constant for 2"),
-    Question(problem3_round.log_quadratic_bound, "-1/2", "the least y"),
-    Question(problem3_round.total_variation_bound, "2:2", "the least constant for 2"),
-    Question(problem4.doubling_geometric_sum, "4:1", "the least first term of 4 + 4 sqrt 2"),
+    UnknownSize(problem1_power.power_fact, "alpha", "the largest alpha", -2.01654513435),
+    UnknownSize(problem1_power.coordinate_bound, "beta", "the least beta", 0.668494931963),
+    UnknownSize(problem2_round.shifted_moment_bound, "3", "the least constant for 3", (1 + math.sqrt(2)) / 2),
+    UnknownSize(problem1_condition.hedge_quadratic_bound, "-1", "the least y", -1.79328213290),
+    UnknownSize(pinsker, "c", "the largest constant; not of the casebook", 0.5),
+    UnknownSize(problem3_round.log_barrier_shifted_step, "eta", "the largest eta", 8.06941642726),
+    UnknownSize(problem1_stability.stability_under_cond3, "beta", "the least beta"),
+    UnknownSize(problem2_round.penalty_bound, "4", "the least constant for 4"),
+    UnknownSize(problem2_round.half_tsallis_stability, "2:3", "the least constant for 2"),
+    UnknownSize(problem3_round.log_quadratic_bound, "-1/2", "the least y"),
+    UnknownSize(problem3_round.total_variation_bound, "2:2", "the least constant for 2"),
+    UnknownSize(problem4.doubling_geometric_sum, "4:1", "the least first term of 4 + 4 sqrt 2"),
 ]
 
 
 @dataclass(frozen=True)
 class Answer:
-    question: Question
+    question: UnknownSize
     edge: Edge
     cpu_seconds: float
 
@@ -65,7 +66,7 @@ class Answer:
         return max(abs(float(x) / self.question.known - 1) for x in sides) if self.edge.turns else math.inf
 
 
-def ask(question: Question, seed: int) -> Answer:
+def ask(question: UnknownSize, seed: int) -> Answer:
     start = time.process_time()
     edge = sharpen(question.claim, question.variable, BUDGET if question.known else None, seed)
     return Answer(question, edge, time.process_time() - start)
@@ -81,9 +82,9 @@ def constant_row(answer: Answer) -> list[str]:
     row = [f"`{question.claim.name}`", f"`{question.variable}`", question.meaning]
     if not edge.turns:
         return [*row, "no turn", "", "", ""]
-    refuted = text.number(edge.refuted_at) + " (not narrowed)" * (not edge.turns[0].narrow)
-    witness = text.point(edge.witness, exact=False)
-    return [*row, refuted, text.number(edge.survives_at), f"`{edge.guess}`" if edge.guess else "", witness]
+    refuted = point_text.number(edge.refuted_at) + " (not narrowed)" * (not edge.turns[0].narrow)
+    witness = point_text.point(edge.witness, exact=False)
+    return [*row, refuted, point_text.number(edge.survives_at), f"`{edge.guess}`" if edge.guess else "", witness]
 
 
 def timing_row(answer: Answer) -> list[str]:

@@ -16,11 +16,11 @@ import numpy as np
 from tabulate import tabulate
 
 from lemmacheck import check, forall, integers, reals, simplex
-from lemmacheck.effort import Effort
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.judge import Judge
-from lemmacheck.search.arena import Aim, Arena, Finding
+from lemmacheck.core.effort import Effort
+from lemmacheck.core.judge import Judge
+from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.sampling import Samplers
+from lemmacheck.search.scorer import Aim, Finding, Scorer
 from lemmacheck.search.simplify import simplified
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader
@@ -98,11 +98,11 @@ def against_hypothesis():
     check(tsallis, 0.5, methods={"hypothesis"})  # imports
     drawn = check(tsallis, 3, methods={"hypothesis"})
     whole = check(tsallis, 3)
-    arena = Arena(Reader(tsallis).read({}), Effort(work=np.inf), RNG, Tally())
-    z, arena.quiet = RNG.normal(size=(arena.space.dimension, 4096)), True
+    scorer = Scorer(Reader(tsallis).read({}), Effort(work=np.inf), RNG, Tally())
+    z, scorer.quiet = RNG.normal(size=(scorer.space.dimension, 4096)), True
     rates = {
         "Hypothesis with mpmath": drawn.evidence.hypothesis_examples / drawn.seconds,
-        "the batched path, from coordinates to scores": z.shape[1] / best(lambda: arena.probe(z, Aim(""), -1.0), 25),
+        "the batched path, from coordinates to scores": z.shape[1] / best(lambda: scorer.probe(z, Aim(""), -1.0), 25),
         "a whole check, with gradients, the judge and Hypothesis": whole.points / whole.seconds,
     }
     rows = [[label, f"{rate:,.0f}", f"{rate / next(iter(rates.values())):,.0f}"] for label, rate in rates.items()]
@@ -114,14 +114,14 @@ def growth():
     for T in (200, 2000):
         claim, false = share_at(T, 0), share_at(T, 100)
         statement = Reader(claim).read({})
-        arena = Arena(statement, Effort(work=np.inf), RNG, Tally())
-        z = Samplers(arena.space, RNG, patterns=False).one().clip(-3, 3)
-        point, wrong = arena.space.point(z), Reader(false).read({})
+        scorer = Scorer(statement, Effort(work=np.inf), RNG, Tally())
+        z = Samplers(scorer.space, RNG, patterns=False).one().clip(-3, 3)
+        point, wrong = scorer.space.point(z), Reader(false).read({})
         finding = Finding(wrong, point, Judge(wrong).rule(point).outcome, "")
         assert finding.outcome == "violated"
         times = [
             best(lambda: Reader(claim).read({}), 3),  # noqa: B023
-            best(lambda: arena.judge.rule(point), 3),  # noqa: B023
+            best(lambda: scorer.judge.rule(point), 3),  # noqa: B023
             best(lambda: simplified(finding, lambda sizes: None, Effort(), 0), 1),  # noqa: B023
             check(claim).seconds,
             check(false).seconds,

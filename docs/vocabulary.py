@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from lemmacheck import limits
+from lemmacheck.core import limits
 from lemmacheck.trace import vocabulary
 from lemmacheck.trace.registry import METHODS, TABLE
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lemmacheck import discovery
-from lemmacheck.cli import main
+from lemmacheck.output.cli import main
+from lemmacheck.project import discovery
 
 HEADER = "import numpy as np\nfrom lemmacheck import *\n"
 

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lemmacheck.auditing import audit
-    from lemmacheck.checking import check
-    from lemmacheck.claim import Claim, erratum, example, forall, uses
-    from lemmacheck.domains import Domain, ball, integers, monotone, psd, reals, simplex
+    from lemmacheck.checks.auditing import audit
+    from lemmacheck.checks.check import check
+    from lemmacheck.checks.result import Result, Verdict
+    from lemmacheck.checks.sharpening import sharpen
     from lemmacheck.errors import ClaimError
-    from lemmacheck.notation import assume, chain, exact, expect, integral, loewner, root
-    from lemmacheck.result import Result, Verdict
-    from lemmacheck.sharpening import sharpen
+    from lemmacheck.language.claim import Claim, erratum, example, forall, uses
+    from lemmacheck.language.domains import Domain, ball, integers, monotone, psd, reals, simplex
+    from lemmacheck.language.notation import assume, chain, exact, expect, integral, loewner, root
 
 __all__ = [
     "Claim",
@@ -42,7 +42,10 @@ __all__ = [
 ]
 
 # pytest imports this package in every run on the machine, so nothing is loaded until it is asked for.
-_HOMES = ("errors", "claim", "domains", "notation", "result", "checking", "sharpening", "auditing")
+_HOMES = (
+    "errors", "language.claim", "language.domains", "language.notation",
+    "checks.result", "checks.check", "checks.sharpening", "checks.auditing",
+)  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

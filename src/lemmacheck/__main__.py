@@ -1,4 +1,4 @@
-from lemmacheck.cli import main
+from lemmacheck.output.cli import main
 
 if __name__ == "__main__":
     main(prog_name="lemmacheck")

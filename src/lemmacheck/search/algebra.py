@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.graph import Builder, Shape
-from lemmacheck.primitives import PRIMITIVES
-from lemmacheck.primitives.record import Entrywise, Rule
+from lemmacheck.core.graph import Builder, Shape
+from lemmacheck.core.primitives import PRIMITIVES
+from lemmacheck.core.primitives.record import Entrywise, Rule
 
 
 def _floats_only(name: str, floats: Rule, *slopes: Rule | None, rounds: bool = True) -> Entrywise:

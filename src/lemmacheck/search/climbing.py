@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.search.arena import Aim, Arena, Batch
 from lemmacheck.search.moves import Mover
+from lemmacheck.search.scorer import Aim, Batch, Scorer
 
 Array = Any
 _MEMORY = 10
 
 
 def evolve(
-    arena: Arena, mover: Mover, start: Batch, aim: Aim, rounds: int, rank: Callable[[Batch], Array] | None = None
+    scorer: Scorer, mover: Mover, start: Batch, aim: Aim, rounds: int, rank: Callable[[Batch], Array] | None = None
 ) -> Batch:
     """Independent chains of mutations, with steps over seven decades. Now and then the worst give way to the best."""
     z: Array = start.z
-    rng, count = arena.rng, z.shape[1]
+    rng, count = scorer.rng, z.shape[1]
     score = rank(start) if rank else start.score
     steps = 10 ** rng.uniform(-2, 1, count)
     # Where an evaluation is dear, each batch tries several kinds of move.
-    groups = int(np.clip(arena.step_work / 5e-4, 1, min(12, count // 2)))
+    groups = int(np.clip(scorer.step_work / 5e-4, 1, min(12, count // 2)))
     cuts = [slice(k * count // groups, (k + 1) * count // groups) for k in range(groups)]
     # A tie is an easy place to get to, and seldom a way further. Some runs favour the chains not at one.
     tie = 10 ** rng.uniform(-12, -3) if not rank and rng.random() < 0.6 else -np.inf
@@ -29,8 +29,8 @@ def evolve(
         tried = np.where(
             rng.random(count) < 0.7, steps * np.exp(rng.normal(size=count)), 10 ** rng.uniform(-5.5, 1.5, count)
         )
-        moved = arena.space.clip(np.concatenate([mover.move(z[:, cut], tried[cut], z) for cut in cuts], axis=1))
-        batch = arena.probe(moved, aim, np.inf if rank else score)
+        moved = scorer.space.clip(np.concatenate([mover.move(z[:, cut], tried[cut], z) for cut in cuts], axis=1))
+        batch = scorer.probe(moved, aim, np.inf if rank else score)
         new = rank(batch) if rank else batch.score
         steps = np.where(new < score, tried.clip(1e-12, 30), steps * 0.93)
         z, score = np.where(new <= score, moved, z), np.minimum(new, score)
@@ -55,10 +55,10 @@ def _dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->j", a, b)
 
 
-def _smoother(arena: Arena, count: int) -> Callable[[Array], Array]:
+def _smoother(scorer: Scorer, count: int) -> Callable[[Array], Array]:
     """A preconditioner. In half of the columns it lets a long sequence bend as a whole, as a random walk would."""
-    long = [(b.rows, b.variable.shape[0]) for b in arena.space.blocks if b.variable.shape[:1] >= (32,)]
-    strength = 10 ** arena.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
+    long = [(b.rows, b.variable.shape[0]) for b in scorer.space.blocks if b.variable.shape[:1] >= (32,)]
+    strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
 
     def smooth(v: Array) -> Array:
         v = v.copy(order="C") if long else v
@@ -70,14 +70,14 @@ def _smoother(arena: Arena, count: int) -> Callable[[Array], Array]:
     return smooth
 
 
-def descend(arena: Arena, z: Array, aim: Aim, rounds: int) -> Batch:
+def descend(scorer: Scorer, z: Array, aim: Aim, rounds: int) -> Batch:
     """L-BFGS on every column at once. Hypotheses are met by the method of multipliers, which repairs thin ones."""
     # The thinner the admissible set, the heavier the penalty has to be.
-    z, weight = arena.space.clip(z), 10 ** (8 * arena.rng.random(z.shape[1]) ** 2)
+    z, weight = scorer.space.clip(z), 10 ** (8 * scorer.rng.random(z.shape[1]) ** 2)
     shift = 0.1 / weight
     lowest = np.inf
     for stage in range(8):
-        batch, slacks = _quasi_newton(arena, z, aim, rounds, _penalty(weight, shift))
+        batch, slacks = _quasi_newton(scorer, z, aim, rounds, _penalty(weight, shift))
         if slacks is None or not ((slacks < shift).any(axis=0) & (batch.score > 1e-12)).any():
             break
         before, lowest = lowest, batch.score.min()
@@ -88,17 +88,17 @@ def descend(arena: Arena, z: Array, aim: Aim, rounds: int) -> Batch:
     return batch
 
 
-def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -> tuple[Batch, Array | None]:
+def _quasi_newton(scorer: Scorer, z: Array, aim: Aim, rounds: int, penalty: Any) -> tuple[Batch, Array | None]:
     """The points that it ends at, and their slacks."""
-    batch, merit, gradient = arena.slope(z, aim, penalty)
+    batch, merit, gradient = scorer.slope(z, aim, penalty)
     score, slacks, count = batch.score, batch.slacks, z.shape[1]
     moves, changes = np.zeros((2, _MEMORY, *z.shape))
     curvatures = np.zeros((_MEMORY, count))
-    smooth = _smoother(arena, count)
+    smooth = _smoother(scorer, count)
     scale, step = 0.5 / (np.abs(smooth(gradient)).max(axis=0) + 1e-300), np.ones(count)
     checkpoint = merit
     for round_ in range(1, rounds + 1):
-        arena.charge(1.5e-4 + 6e-8 * z.size)
+        scorer.charge(1.5e-4 + 6e-8 * z.size)
         direction, depth, shares = -gradient, min(round_ - 1, _MEMORY), []
         for k in range(depth):
             shares.append(curvatures[k] * _dot(moves[k], direction))
@@ -108,8 +108,8 @@ def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -
             direction += (shares[k] - curvatures[k] * _dot(changes[k], direction)) * moves[k]
         length = np.abs(direction).max(axis=0)
         step = np.minimum(step, 8 / (length + 1e-300))
-        moved = arena.space.clip(z + step * direction)
-        batch, new, slope = arena.slope(moved, aim, penalty)
+        moved = scorer.space.clip(z + step * direction)
+        batch, new, slope = scorer.slope(moved, aim, penalty)
         better = new < merit
         move, change = moved - z, slope - gradient
         bend = _dot(move, change)
@@ -133,16 +133,16 @@ def _quasi_newton(arena: Arena, z: Array, aim: Aim, rounds: int, penalty: Any) -
     return Batch(z, score), slacks
 
 
-def climb_in_balls(arena: Arena, mover: Mover, z: Array, rounds: int) -> Array:
+def climb_in_balls(scorer: Scorer, mover: Mover, z: Array, rounds: int) -> Array:
     """One chain of mutations scored by the judge, for margins too small for floats. Returns where it ends."""
-    rng, best = arena.rng, np.inf
+    rng, best = scorer.rng, np.inf
     moved = z = z[:, None]
     for _ in range(rounds):
-        ruling = arena.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
-        margin = arena.judge.margin(ruling, but_ties=True) if ruling and ruling.outcome.holds else None
+        ruling = scorer.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
+        margin = scorer.judge.margin(ruling, but_ties=True) if ruling and ruling.outcome.holds else None
         if margin is not None and margin < best:
             z, best = moved, margin
         # Near equality, what matters is on the scale of the square root of the margin.
         step = 10 ** rng.uniform(-1.5, 1.5, 1) * (best**0.5 if best < 1 and rng.random() < 0.4 else 0.1)
-        moved = arena.space.clip(mover.move(z, step, z) if rng.random() < 0.75 else mover.narrow(z))
+        moved = scorer.space.clip(mover.move(z, step, z) if rng.random() < 0.75 else mover.narrow(z))
     return z[:, 0]

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.graph import ancestors, inputs
+from lemmacheck.core.graph import ancestors, inputs
+from lemmacheck.core.statement import Statement, Variable
 from lemmacheck.search.algebra import Algebra
+from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.quadrics import Quadric
-from lemmacheck.statement import Statement, Variable
 
 _MOST_EQUATIONS = 128
 _MOST_UNKNOWNS = 1024
@@ -35,7 +35,7 @@ def conjuncts(statement: Statement, relation: int) -> list[int]:
 
 
 def equations(statement: Statement) -> list[int]:
-    parts = (part for h in statement.hypotheses if h.variable is None for part in conjuncts(statement, h.node))
+    parts = (part for h in statement.assumptions if h.variable is None for part in conjuncts(statement, h.node))
     return [part for part in dict.fromkeys(parts) if statement.nodes[part].op == "eq"]
 
 
@@ -46,7 +46,7 @@ class Equation(NamedTuple):
 
 def _first_on_reals(statement: Statement, unsolved: list[int]) -> Equation | None:
     """Integers are left out: their equations are met by sweeping."""
-    for hypothesis in statement.hypotheses if unsolved else ():
+    for hypothesis in statement.assumptions if unsolved else ():
         own = set(unsolved).intersection(conjuncts(statement, hypothesis.node))
         used = inputs(statement.nodes, ancestors(statement.nodes, own))
         if reals := [v.name for v in statement.variables if v.name in used and not v.integer]:

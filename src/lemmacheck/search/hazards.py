@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from lemmacheck.graph import ancestors
-from lemmacheck.primitives import PRIMITIVES
+from lemmacheck.core.graph import ancestors
+from lemmacheck.core.primitives import PRIMITIVES
+from lemmacheck.core.statement import Link, Statement
 from lemmacheck.search.algebra import Algebra
-from lemmacheck.statement import Link, Statement
 
 _MOST = 16
 _PLAIN = ("input", "const", "exp", "pick")

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.primitives.arrays import spread
+from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
 from lemmacheck.search.equalities import conjuncts
+from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
 
@@ -31,7 +31,7 @@ class Objective:
                 (graph.op("add", x, graph.number(Fraction(1, 2))), x) for v, x in zip(variables, moved) if v.integer
             ]
             conditions += [graph.op("eq", graph.op("floor", shifted), x) for shifted, x in nearest]
-        unmet = [part for h in statement.hypotheses if h.variable not in met for part in conjuncts(statement, h.node)]
+        unmet = [part for h in statement.assumptions if h.variable not in met for part in conjuncts(statement, h.node)]
         conditions += graph.copy(nodes, [part for part in unmet if nodes[part].op != "const"], copies)
         targets = graph.copy(nodes, [link.node for link in statement.links], copies)
 

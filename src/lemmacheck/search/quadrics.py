@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from lemmacheck.evaluate.exact import settled
-from lemmacheck.graph import ancestors, inputs
+from lemmacheck.core.exact import settled
+from lemmacheck.core.graph import ancestors, inputs
+from lemmacheck.core.statement import Point, Statement, Variable
 from lemmacheck.search.algebra import Algebra
-from lemmacheck.statement import Point, Statement, Variable
 
 
 class Quadric:

@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.effort import Effort, Spent
-from lemmacheck.judge import Outcome
-from lemmacheck.points import flat
-from lemmacheck.primitives.balls import simplest
-from lemmacheck.search.arena import Aim, Arena, Batch, Finding
-from lemmacheck.search.campaign import METHODS, Campaign
+from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.core.judge import Outcome
+from lemmacheck.core.primitives.balls import simplest
+from lemmacheck.core.statement import Point, Statement, Variable, flat
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import evolve
-from lemmacheck.search.front import Front
 from lemmacheck.search.growing import regrown
+from lemmacheck.search.scheduler import METHODS, Scheduler
+from lemmacheck.search.scorer import Aim, Batch, Finding, Scorer
+from lemmacheck.search.size_search import SizeSearch
 from lemmacheck.search.space import Space
 from lemmacheck.search.tally import Tally
-from lemmacheck.statement import Point, Statement, Variable
 
 Array = Any
 _PLAIN_TO_SEE = 0.02
@@ -36,12 +35,12 @@ def simplified(finding: Finding, read: Callable[[dict[str, int]], Any], effort: 
     """`read(sizes)` gives the statement at other sizes."""
     with np.errstate(all="ignore"), suppress(Spent):
         finding = _smallest(finding, read, effort, seed)
-        arena = Arena(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
-        rounder = _Rounder(finding, arena, effort)
-        if finding.outcome == Outcome.VIOLATED and arena.space.dimension and arena.judge_work < 0.02:
-            arena.effort = effort.extra(min(0.03 + 30 * arena.step_work, 0.3), 0.2)
+        scorer = Scorer(finding.statement, Effort(work=np.inf), np.random.default_rng(seed), Tally())
+        rounder = _Rounder(finding, scorer, effort)
+        if finding.outcome == Outcome.VIOLATED and scorer.space.dimension and scorer.judge_work < 0.02:
+            scorer.effort = effort.extra(min(0.03 + 30 * scorer.step_work, 0.3), 0.2)
             with suppress(Spent):
-                rounder.restart(_moderate(arena, finding.point))
+                rounder.restart(_moderate(scorer, finding.point))
         rounder.run()
         return replace(finding, point=rounder.point, ruling=rounder.ruling)
     return finding
@@ -67,34 +66,34 @@ def _smallest(finding: Finding, read: Callable[[dict[str, int]], Any], effort: E
 def _again(finding: Finding, statement: Statement, effort: Effort, seed: int) -> Finding | None:
     source = Space(finding.statement)
     share = Effort(work=min(0.012 + 2e-5 * len(statement.nodes), effort.left))
-    campaign = Campaign([statement], share, seed, METHODS - {"hypothesis"})
+    scheduler = Scheduler([statement], share, seed, METHODS - {"hypothesis"})
     if (z := source.coordinates(finding.point)) is not None:
-        campaign.hints = lambda space: regrown(z, source, space)
-    found = campaign.run()
+        scheduler.hints = lambda space: regrown(z, source, space)
+    found = scheduler.run()
     effort.used += share.used
     return replace(found, method=finding.method) if found and found.outcome == finding.outcome else None
 
 
-def _moderate(arena: Arena, point: Point) -> Point | None:
+def _moderate(scorer: Scorer, point: Point) -> Point | None:
     """A witness with a wider gap and less extreme values, by a short climb on floats."""
-    if (z := arena.space.coordinates(point)) is None:
+    if (z := scorer.space.coordinates(point)) is None:
         return None
-    arena.quiet, front, aim = True, Front(arena, METHODS), Aim("simplifying")
+    scorer.quiet, front, aim = True, SizeSearch(scorer, METHODS), Aim("simplifying")
 
     def ugliness(batch: Batch) -> Array:
         far = np.where(np.abs(batch.z) >= EDGE, 0.0, np.log1p((np.abs(batch.z) - 2.5).clip(0)))
         faint = -np.log(np.minimum(-batch.score, _PLAIN_TO_SEE * 3))
         return np.where(batch.score < 0, faint + far.sum(axis=0) / len(far) ** 0.5, np.inf)
 
-    count = min(arena.width, 96)
+    count = min(scorer.width, 96)
     tempered = np.where(np.abs(z) >= EDGE, z, z * np.linspace(1, 0, count)[:, None] ** 3).T
-    start = arena.probe(tempered, aim)
+    start = scorer.probe(tempered, aim)
     if not (ranks := ugliness(start)).min() < np.inf:
         return None
     chosen = np.argsort(ranks)[np.arange(count) % max(1, min(int((ranks < np.inf).sum()), count // 4))]
-    rounds = int(np.clip(arena.effort.left / (6 * arena.step_work), 0, 24))
-    end = evolve(arena, front.mover, Batch(start.z[:, chosen], start.score[chosen]), aim, rounds, ugliness)
-    return arena.space.point(end.z[:, end.score.argmin()])
+    rounds = int(np.clip(scorer.effort.left / (6 * scorer.step_work), 0, 24))
+    end = evolve(scorer, front.mover, Batch(start.z[:, chosen], start.score[chosen]), aim, rounds, ugliness)
+    return scorer.space.point(end.z[:, end.score.argmin()])
 
 
 def _length(value: Any) -> int:
@@ -104,24 +103,24 @@ def _length(value: Any) -> int:
 class _Rounder:
     """Replaces values with shorter ones, as long as the outcome stays and the gap does not fade."""
 
-    def __init__(self, finding: Finding, arena: Arena, effort: Effort) -> None:
-        self.arena, self.outcome, self.point, self._effort = arena, finding.outcome, finding.point, effort
-        self.ruling = finding.ruling or arena.judge.rule(finding.point)
-        self._bits, self._margin = self.ruling.bits, arena.judge.margin(self.ruling) or 0.0
+    def __init__(self, finding: Finding, scorer: Scorer, effort: Effort) -> None:
+        self.scorer, self.outcome, self.point, self._effort = scorer, finding.outcome, finding.point, effort
+        self.ruling = finding.ruling or scorer.judge.rule(finding.point)
+        self._bits, self._margin = self.ruling.bits, scorer.judge.margin(self.ruling) or 0.0
 
     def restart(self, point: Point | None) -> None:
         if (
             point is not None
-            and (ruling := self.arena.judge.rule(point, most_bits=4 * self._bits)).outcome == self.outcome
+            and (ruling := self.scorer.judge.rule(point, most_bits=4 * self._bits)).outcome == self.outcome
         ):
-            self.point, self.ruling, self._margin = point, ruling, self.arena.judge.margin(ruling) or 0.0
+            self.point, self.ruling, self._margin = point, ruling, self.scorer.judge.margin(ruling) or 0.0
 
     def run(self) -> None:
-        self.effort = self._effort.extra(min(0.08 + 12 * self.arena.judge_work, 0.7), 0.5)
-        variables = [v for v in self.arena.statement.variables if v.size]
+        self.effort = self._effort.extra(min(0.08 + 12 * self.scorer.judge_work, 0.7), 0.5)
+        variables = [v for v in self.scorer.statement.variables if v.size]
         with suppress(Spent):
             self._accept(self._everywhere(_snapped))
-            if self.arena.space.dimension <= _LARGE:
+            if self.scorer.space.dimension <= _LARGE:
                 any(self._accept(self._everywhere(partial(_digits, digits=n))) for n in (1, 2, 3, 5, 8))
             for _ in range(3):
                 before = self.point
@@ -131,7 +130,7 @@ class _Rounder:
                     break
 
     def _everywhere(self, change: Callable[[Any], Any]) -> Point:
-        variables = (v for v in self.arena.statement.variables if v.size)
+        variables = (v for v in self.scorer.statement.variables if v.size)
         return {v.name: self._shaped(v, list(map(change, flat(self.point[v.name])))) for v in variables}
 
     def _simplify(self, v: Variable) -> None:
@@ -165,19 +164,19 @@ class _Rounder:
         return array.tolist()
 
     def _accept(self, changes: Point) -> bool:
-        point = self.arena.space.complete(self.point | changes)
+        point = self.scorer.space.complete(self.point | changes)
         if point is None:
             return False
         changed = [name for name in point if point[name] is not self.point[name]]
         if _length([point[name] for name in changed]) >= _length([self.point[name] for name in changed]):
             return False
-        self.effort.spend(self.arena.judge_work / 2)
-        ruling = self.arena.judge.rule(point, most_bits=max(self._bits, 512))
+        self.effort.spend(self.scorer.judge_work / 2)
+        ruling = self.scorer.judge.rule(point, most_bits=max(self._bits, 512))
         if ruling.outcome != self.outcome:
             return False
         if (
             self.outcome == Outcome.VIOLATED
-            and (self.arena.judge.margin(ruling) or 0.0) > max(self._margin / 4, -_PLAIN_TO_SEE / 2)
+            and (self.scorer.judge.margin(ruling) or 0.0) > max(self._margin / 4, -_PLAIN_TO_SEE / 2)
             and self._margin < 0
         ):
             return False

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from lemmacheck.evaluate.exact import ExactProgram, settled, to_floats
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.graph import ancestors, inputs
-from lemmacheck.primitives import balls
-from lemmacheck.primitives.record import entries
+from lemmacheck.core.exact import ExactProgram, settled, to_floats
+from lemmacheck.core.graph import ancestors, inputs
+from lemmacheck.core.primitives import balls
+from lemmacheck.core.primitives.record import entries
+from lemmacheck.core.statement import Point, Statement, Variable
 from lemmacheck.search import charts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
 from lemmacheck.search.equalities import Completion
-from lemmacheck.statement import Point, Statement, Variable
+from lemmacheck.search.floats import FloatProgram
 
 Array = Any
 _CLOSE = 18.0

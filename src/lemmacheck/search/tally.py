@@ -4,10 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lemmacheck import explain
-from lemmacheck.judge import Judge, Outcome, Ruling
-from lemmacheck.points import flat
-from lemmacheck.statement import Point
+from lemmacheck.core.judge import Judge, Outcome, Ruling
+from lemmacheck.core.statement import Point, flat
+from lemmacheck.search.obstacles import obstacle
 
 _MOST_OPEN, _MOST_HELD = 6, 3
 _SLIGHT = 5000
@@ -87,7 +86,7 @@ class Tally:
             # A point that would be inadmissible if close numbers were equal is no part of the share to be decided.
             ordinary &= ruling.if_tied != Outcome.INADMISSIBLE
             if self.typical is None or (ordinary and not self.ordinary_undecided):
-                self.typical = Undecided(point, explain.obstacle(judge.statement, ruling))
+                self.typical = Undecided(point, obstacle(judge.statement, ruling))
             self.undecided += 1
             self.ordinary_undecided += ordinary
             alarming |= ruling.if_tied is not None and ruling.if_tied.fails

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lemmacheck.evaluate.floats import FloatProgram
-from lemmacheck.graph import ancestors
+from lemmacheck.core.graph import ancestors
+from lemmacheck.core.statement import Link, Side, Statement, Variable
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
+from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.space import Space
-from lemmacheck.statement import Link, Side, Statement, Variable
 
 _SAMPLES = 6
 

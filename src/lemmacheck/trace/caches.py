@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.errors import ClaimError
+from lemmacheck.trace.captured import read_only
 from lemmacheck.trace.contents import captured, held, parts, same
-from lemmacheck.trace.outside import read_only
 from lemmacheck.trace.recompile import is_exact
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import Traced, plain

@@ -8,7 +8,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.outside import imported
+from lemmacheck.trace.captured import imported
 from lemmacheck.trace.tracer import current, is_stdlib, is_users
 
 

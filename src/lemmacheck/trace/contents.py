@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.domains import Domain
+from lemmacheck.language.domains import Domain
 from lemmacheck.trace.source import outline
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import Traced, infinite, opaque

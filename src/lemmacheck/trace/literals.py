@@ -10,7 +10,7 @@ from fractions import Fraction
 from types import CodeType, FunctionType
 from typing import Any
 
-from lemmacheck.claim import Claim
+from lemmacheck.language.claim import Claim
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.source import Source, definition, nested
 from lemmacheck.trace.vocabulary.notation import parse_number

@@ -12,12 +12,12 @@ from pathlib import Path
 from types import FunctionType, MappingProxyType
 from typing import Any
 
-from lemmacheck.claim import Claim
-from lemmacheck.domains import Domain
+from lemmacheck.core.statement import Link, Statement, Variable
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.statement import Link, Statement, Variable
-from lemmacheck.trace.follow import exact_function, follow
-from lemmacheck.trace.outside import declared
+from lemmacheck.language.claim import Claim
+from lemmacheck.language.domains import Domain
+from lemmacheck.trace.calls import exact_function, follow
+from lemmacheck.trace.captured import declared
 from lemmacheck.trace.source import Source, definition, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, NeedsSize, Tracer, is_users, place
 from lemmacheck.trace.value import INT, Traced
@@ -35,7 +35,7 @@ Watch = Callable[[int], None]
 
 
 @dataclass(frozen=True)
-class Question:
+class UnknownSize:
     """The claim cannot be read without the value of one more integer variable, which has these bounds."""
 
     name: str
@@ -70,7 +70,7 @@ class Reader:
         self._line = claim.line
         self._repeatable = False
 
-    def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | Question | None:
+    def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | UnknownSize | None:
         """The statement at these sizes; None if no point is admissible there."""
         with self.located():
             result, saw_state = self._trace(sizes, watch)
@@ -86,7 +86,7 @@ class Reader:
     def at(self, point: Mapping[str, Any], watch: Watch = lambda steps: None) -> Statement | None:
         """The statement at the sizes that a point has."""
         sizes: Sizes = {}
-        while isinstance(result := self.read(sizes, watch), Question):
+        while isinstance(result := self.read(sizes, watch), UnknownSize):
             if type(point[result.name]) is not int:
                 return None
             sizes[result.name] = point[result.name]
@@ -149,7 +149,7 @@ class Reader:
         if names != list(self.claim.domains):
             raise ClaimError("The arguments of @forall have changed since it was called. Write them out in the call.")
 
-    def _trace(self, sizes: Sizes, watch: Watch) -> tuple[Statement | Question | None, bool]:
+    def _trace(self, sizes: Sizes, watch: Watch) -> tuple[Statement | UnknownSize | None, bool]:
         tracer = Tracer(follow, watch, self.dropped)
         token = CURRENT.set(tracer)
         try:
@@ -194,7 +194,7 @@ class Reader:
             tuple(name for name in values if name not in self.fixed),
             {name: sizes[name] for name in values if name in sizes},
             tuple(variables),
-            tuple(tracer.hypotheses),
+            tuple(tracer.assumptions),
             tuple(links),
             is_chain,
             result.ends if is_chain else None,
@@ -213,7 +213,7 @@ def _is_our_fault(error: BaseException, file: str) -> bool:
     path = Path(file)
     if isinstance(error, ClaimError) or not path.is_relative_to(_PACKAGE):
         return False
-    inner = path.relative_to(_PACKAGE).parts[0] in ("primitives", "evaluate", "graph.py") or path.stem in _BOOKKEEPING
+    inner = path.relative_to(_PACKAGE).parts[0] == "core" or path.stem in _BOOKKEEPING
     return inner or isinstance(error, AssertionError | NameError | NotImplementedError | ImportError)
 
 
@@ -228,7 +228,7 @@ def _explain(error: BaseException) -> str:
     return " ".join([text, *getattr(error, "__notes__", [])]).strip()
 
 
-def _question(tracer: Tracer, names: Collection[str]) -> Question:
+def _question(tracer: Tracer, names: Collection[str]) -> UnknownSize:
     """About the earliest of `names`, or about an integer that its bounds depend on."""
     name = next(name for name in tracer.sizable if name in names)
     limits = []
@@ -239,7 +239,7 @@ def _question(tracer: Tracer, names: Collection[str]) -> Question:
             return _question(tracer, need.names)
         except ClaimError:  # it depends on a real variable, so it is left to the hypothesis that states it
             limits.append(None)
-    return Question(name, *limits)
+    return UnknownSize(name, *limits)
 
 
 def _conjuncts(tracer: Tracer, conclusion: int, text: str, line: int) -> list[Link]:

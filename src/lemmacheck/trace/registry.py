@@ -25,7 +25,7 @@ METHODS = frozenset(
 """The methods of an array that are the NumPy functions of the same name."""
 
 _MODULES = """numpy math builtins operator itertools fractions dataclasses scipy.special scipy.linalg scipy.stats
-    lemmacheck.notation lemmacheck.domains""".split()
+    lemmacheck.language.notation lemmacheck.language.domains""".split()
 
 
 class Site(NamedTuple):

@@ -13,14 +13,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from lemmacheck.errors import ClaimError
+from lemmacheck.trace.calls import follow
+from lemmacheck.trace.captured import imported
 from lemmacheck.trace.contents import compared
 from lemmacheck.trace.effects import CONDITION, Moment
-from lemmacheck.trace.follow import follow
-from lemmacheck.trace.outside import imported
 from lemmacheck.trace.registry import meaning_of
 from lemmacheck.trace.scalars import chosen, computed, view
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, in_place, infinite, lift, plain, truth
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, PartialArray, Traced, in_place, infinite, lift, plain, truth
 from lemmacheck.trace.vocabulary import indexing, infinity, missing, operators, python, text
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
@@ -172,13 +172,13 @@ def required(function: Any) -> Any:
     """An `isfinite` that a hypothesis or the conclusion needs to be true. Having no value fails these just as well."""
     if function not in (np.isfinite, math.isfinite):
         return function
-    return lambda x: follow(function)(x) if isinstance(x, Unusual) else missing.is_finite(x)
+    return lambda x: follow(function)(x) if isinstance(x, PartialArray) else missing.is_finite(x)
 
 
 def augmented(op: str, target: Any, value: Any) -> Any:
     if isinstance(target, str | text.Unreadable):
         return binary(op, target, value)
-    if isinstance(target, Unusual):
+    if isinstance(target, PartialArray):
         target.refuse()
     if isinstance(target, NUMERIC):
         return in_place(target, binary(op, target, value))

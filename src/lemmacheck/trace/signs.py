@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import Any
 
-from lemmacheck.graph import Node, ancestors
-from lemmacheck.primitives import PRIMITIVES
+from lemmacheck.core.graph import Node, ancestors
+from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import lift
 
@@ -53,15 +53,15 @@ def _of_step(node: Node, args: list[Sure], last: Node | None) -> Sure:
 def surely(value: Any) -> Sure:
     """What is certain of a value, given the hypotheses so far of the forms `x >= c` and `x > c`."""
     tracer, position = current(), lift(value).node
-    nodes, known = tracer.nodes, tracer.memo.setdefault((Sure, len(tracer.hypotheses)), {})
+    nodes, known = tracer.nodes, tracer.memo.setdefault((Sure, len(tracer.assumptions)), {})
     assumed: dict[int, Sure] = {}
-    for op, args, _, _ in (nodes[hypothesis.node] for hypothesis in tracer.hypotheses):
+    for op, args, _, _ in (nodes[hypothesis.node] for hypothesis in tracer.assumptions):
         if op in ("lt", "le") and nodes[args[0]].op == "const" and nodes[args[0]].param:
             bound = _of_constant(nodes[args[0]])
             bound = Sure.POSITIVE if op == "lt" and bound == Sure.NOT_NEGATIVE else bound
             assumed[args[1]] = max(bound, assumed.get(args[1], bound))
     order = ancestors(nodes, [position], stop=known)
-    tracer.spend(len(order) + len(tracer.hypotheses) / 4)
+    tracer.spend(len(order) + len(tracer.assumptions) / 4)
     for i in order:
         node = nodes[i]
         last = nodes[node.args[-1]] if node.args else None

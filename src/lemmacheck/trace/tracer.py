@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from lemmacheck import limits
+from lemmacheck.core import limits
+from lemmacheck.core.exact import cost, number
+from lemmacheck.core.graph import Builder, Node, Shape
+from lemmacheck.core.primitives import PRIMITIVES, balls
+from lemmacheck.core.primitives.record import Entrywise, entries, objects
+from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import TooLarge
-from lemmacheck.evaluate.exact import cost, number
-from lemmacheck.graph import Builder, Node, Shape
-from lemmacheck.primitives import PRIMITIVES, balls
-from lemmacheck.primitives.record import Entrywise, entries, objects
-from lemmacheck.statement import Hypothesis, Link
 from lemmacheck.trace.effects import Effects, Watched
 from lemmacheck.trace.rounding import Rounding
 from lemmacheck.trace.source import Source
@@ -104,7 +104,7 @@ class Tracer(Builder):
         """For the argument of a root or an integral: nodes known not to depend on it, so no walk visits them twice."""
         self.compared_nothing = False
         """`all` was applied to an empty array."""
-        self.hypotheses: list[Hypothesis] = []
+        self.assumptions: list[Assumption] = []
         self.comparisons: dict[int, Link] = {}
         self.places: dict[int, str] = {}
         self.sizable: dict[str, tuple[int | None, int | None]] = {}
@@ -264,11 +264,11 @@ class Tracer(Builder):
             shape = (len(cells),) if len(cells) > 1 else ()
         return self.operation("pick", (source,), shape, positions)
 
-    def suppose(self, hypothesis: Hypothesis) -> None:
+    def suppose(self, hypothesis: Assumption) -> None:
         node = self.nodes[hypothesis.node]
         if node.op == "const" and not all(node.param):
             raise Inadmissible
-        self.hypotheses.append(hypothesis)
+        self.assumptions.append(hypothesis)
 
     def watched(self, value: Any) -> Any:
         """A value as the claim may hold it: one of Python's iterators is wrapped."""

@@ -15,11 +15,11 @@ from typing import Any, NoReturn
 import numpy as np
 from flint import fmpq
 
+from lemmacheck.core.exact import ExactProgram, cost, settled
+from lemmacheck.core.graph import Shape, ancestors, inputs
+from lemmacheck.core.primitives import balls
+from lemmacheck.core.primitives.record import entries, objects
 from lemmacheck.errors import ClaimError
-from lemmacheck.evaluate.exact import ExactProgram, cost, settled
-from lemmacheck.graph import Shape, ancestors, inputs
-from lemmacheck.primitives import balls
-from lemmacheck.primitives.record import entries, objects
 from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
 from lemmacheck.trace.tracer import NeedsSize, current, python_number
 
@@ -316,7 +316,7 @@ def _settle(node: int) -> list[Any]:
     return entries(settled(tracer.nodes, [node])[0])
 
 
-class Unusual:
+class PartialArray:
     """A value of a claim that is no array of real numbers, and that only some functions take."""
 
     def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -385,7 +385,7 @@ def lift(value: Any) -> Traced:
         return value
     if (kind := _KINDS.get(type(value))) is not None:
         return Traced(current().constant(int(value) if value.denominator == 1 else value), kind)
-    if isinstance(value, Unusual):
+    if isinstance(value, PartialArray):
         value.refuse()
     if isinstance(value, float | np.floating):
         raise opaque("A number here", value)
@@ -460,6 +460,6 @@ def truth(x: Traced) -> Traced:
 def dispatched(meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call a function of the vocabulary on behalf of a claim."""
     for arg in args:
-        if isinstance(arg, Unusual):
+        if isinstance(arg, PartialArray):
             return arg.dispatch(meaning, *args, **options)
     return meaning(*args, **options)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.domains import BOUNDS, Domain
+from lemmacheck.core.graph import Shape
+from lemmacheck.core.statement import Assumption, Variable
 from lemmacheck.errors import ClaimError
-from lemmacheck.graph import Shape
-from lemmacheck.notation import COMPARISONS
-from lemmacheck.statement import Hypothesis, Variable
+from lemmacheck.language.domains import BOUNDS, Domain
+from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.registry import TABLE
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import INT, REAL, Traced, cast, infinite, known, lift, plain
@@ -148,12 +148,12 @@ def declare(name: str, domain: Domain, line: int, size: int | None) -> tuple[Any
             if (text, line) in tracer.dropped:
                 del bounds[key]
             else:
-                tracer.suppose(Hypothesis(COMPARISONS[BOUNDS[key]](x, bound).node, text, line, name))
+                tracer.suppose(Assumption(COMPARISONS[BOUNDS[key]](x, bound).node, text, line, name))
     for text, condition in (encoding.conditions(x) if encoding.conditions else {}).items():
         if (text.format(name), line) in tracer.dropped:
             bounds = {"ge": lift(0)}
         else:
-            tracer.suppose(Hypothesis(condition.node, text.format(name), line, name, optional=text == "{} > 0"))
+            tracer.suppose(Assumption(condition.node, text.format(name), line, name, optional=text == "{} > 0"))
     if size is not None:
         return size, None
 

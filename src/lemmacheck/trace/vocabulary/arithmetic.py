@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck import limits
+from lemmacheck.core import limits
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.signs import Sure, surely

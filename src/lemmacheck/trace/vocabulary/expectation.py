@@ -7,9 +7,9 @@ from functools import partial, reduce
 from operator import add, and_
 from typing import Any
 
-from lemmacheck import limits
+from lemmacheck.core import limits
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.paths import Path, paths
+from lemmacheck.language.paths import Path, paths
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import REAL, Traced, cast, lift, plain
@@ -42,11 +42,11 @@ class _TracedPath(Path):
 
     def follow(self, run: Callable[[Path], Any]) -> Traced:
         tracer = current()
-        outer, hypotheses = tracer.memo.get(Path), len(tracer.hypotheses)
+        outer, hypotheses = tracer.memo.get(Path), len(tracer.assumptions)
         tracer.memo[Path] = self
         value = lift(run(self))
         tracer.memo[Path] = outer
-        if len(tracer.hypotheses) > hypotheses:
+        if len(tracer.assumptions) > hypotheses:
             raise ClaimError("assume stands inside a randomised run. State the hypothesis outside expect.")
         tracer.spend(len(self.draws) / 2)
         return value
@@ -68,7 +68,7 @@ def _is_broad(walk: Callable[[Any], Any], seed: int) -> bool:
     return path.breadth > limits.PATHS
 
 
-@reads("lemmacheck.notation.expect")
+@reads("lemmacheck.language.notation.expect")
 def expect(run: Any) -> Any:
     walk: Callable[[Any], Traced] = partial(_TracedPath.follow, run=current().follow(run))
     too_many = TooLarge(f"expect has over {limits.PATHS:,} paths to follow. Use fewer draws, or smaller sizes.")

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
-from lemmacheck.trace.value import REAL, Traced, Unusual, cast, dispatched, infinite, lift, truth
+from lemmacheck.trace.value import REAL, PartialArray, Traced, cast, dispatched, infinite, lift, truth
 from lemmacheck.trace.vocabulary import arithmetic, reductions
 from lemmacheck.trace.vocabulary.selection import padded
 
@@ -14,7 +14,7 @@ _RELATIONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_eq
 
 
 @dataclass(frozen=True, eq=False)
-class Extended(Unusual):
+class Extended(PartialArray):
     """`values` where `finite` is true, and elsewhere infinity with the sign `side`."""
 
     values: Traced

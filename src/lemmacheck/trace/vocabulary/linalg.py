@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lemmacheck import limits
+from lemmacheck.core import limits
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.notation import nearly_zero
+from lemmacheck.language.notation import nearly_zero
 from lemmacheck.trace.registry import TABLE, Site, reads
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, infinite, known, lift, make
@@ -280,7 +280,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 reads("linalg.cond")(lambda x: svdvals(x)[..., 0] / svdvals(x)[..., -1])
 
 
-@reads("lemmacheck.notation.loewner", sited=True)
+@reads("lemmacheck.language.notation.loewner", sited=True)
 def loewner(site: Site, A: Any, B: Any) -> Any:
     """A <= B. A side may be the number 0. Where the difference is not symmetric, the relation is never true."""
     A, B = lift(A), lift(B)

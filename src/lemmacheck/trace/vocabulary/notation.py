@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.domains import Domain
+from lemmacheck.core.graph import Body, Builder, ancestors, descendants
+from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.graph import Body, Builder, ancestors, descendants
-from lemmacheck.notation import COMPARISONS
-from lemmacheck.statement import Hypothesis, Link
+from lemmacheck.language.domains import Domain
+from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.effects import FUNCTION
 from lemmacheck.trace.registry import Site, reads
 from lemmacheck.trace.scalars import as_python, chosen
@@ -33,7 +33,7 @@ def parse_number(text: str) -> Fraction:
         raise ClaimError(f'{text!r} is not a number. Write it like "0.3", "1e-9" or "1/3".') from None
 
 
-@reads("lemmacheck.notation.exact")
+@reads("lemmacheck.language.notation.exact")
 def exact(number: Any) -> Any:
     current().saw_fraction = True
     if isinstance(number, list | tuple):
@@ -62,12 +62,12 @@ def relation(value: Any, role: str) -> Traced:
     raise ClaimError(f"{role} is {found}, which is not a relation. {remedy}")
 
 
-@reads("lemmacheck.notation.assume", sited=True)
+@reads("lemmacheck.language.notation.assume", sited=True)
 def assume(site: Site, relation_: Any) -> None:
     tracer, text = current(), site.args[0] if site.args else "assume(...)"
     tracer.effects.forbid_in_branch("assume")
     if (text, site.line) not in tracer.dropped:
-        tracer.suppose(Hypothesis(relation(relation_, f"The hypothesis {text}").node, text, site.line))
+        tracer.suppose(Assumption(relation(relation_, f"The hypothesis {text}").node, text, site.line))
 
 
 class Chain(Traced):
@@ -83,7 +83,7 @@ def _link(op: str, left: Any, right: Any, texts: tuple[str, str], line: int) -> 
     return current().comparisons.get(result.node) or Link(result.node, f"{texts[0]} {op} {texts[1]}", line)
 
 
-@reads("lemmacheck.notation.chain", sited=True)
+@reads("lemmacheck.language.notation.chain", sited=True)
 def chain(site: Site, *terms: Any) -> Chain:
     values, ops = terms[::2], terms[1::2]
     if len(terms) < 3 or len(terms) % 2 == 0 or not all(isinstance(op, str) and op in COMPARISONS for op in ops):
@@ -132,15 +132,15 @@ def _extract(result: int, argument: int) -> tuple[Body, list[int]]:
     return Body(tuple(builder.nodes), copy), captured
 
 
-reads("lemmacheck.notation.root")(_of_function("root"))
-reads("lemmacheck.notation.integral")(_of_function("integral"))
+reads("lemmacheck.language.notation.root")(_of_function("root"))
+reads("lemmacheck.language.notation.integral")(_of_function("integral"))
 
 
 def _domain(kind: str) -> Callable[..., Domain]:
     def domain(site: Site, *args: Any, **options: Any) -> Domain:
         return Domain(kind, args, options, dict(site.keywords))
 
-    return reads(f"lemmacheck.domains.{kind}", sited=True)(domain)
+    return reads(f"lemmacheck.language.domains.{kind}", sited=True)(domain)
 
 
 DOMAINS = {_domain(kind) for kind in ("reals", "integers", "simplex", "ball", "psd", "monotone")}

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.errors import ClaimError
+from lemmacheck.trace.captured import as_found, imported, read_only
 from lemmacheck.trace.contents import rounded, same
 from lemmacheck.trace.effects import Watched
-from lemmacheck.trace.outside import as_found, imported, read_only
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import from_numpy, is_python
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, REAL, Traced, Unusual, infinite, lift, opaque
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, REAL, PartialArray, Traced, infinite, lift, opaque
 
 _SETTLED = {str, type(None), ModuleType, FunctionType, type, np.ufunc}
 _NUMBER_PACKAGES = ("builtins", "fractions", "decimal", "numpy", "lemmacheck")
@@ -42,7 +42,7 @@ def attribute(owner: Any, name: str) -> Any:
     """`owner.name`."""
     if isinstance(owner, NUMERIC) and type(owner).__module__.partition(".")[0] in _NUMBER_PACKAGES:
         return _of_number(owner, name)
-    if isinstance(owner, Unusual):
+    if isinstance(owner, PartialArray):
         return getattr(owner, name)
     tracer, member = current(), getattr(type(owner), name, None)
     if isinstance(owner, super):

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck import limits
+from lemmacheck.core import limits
+from lemmacheck.core.statement import Link, Side
 from lemmacheck.errors import ClaimError
-from lemmacheck.notation import COMPARISONS
-from lemmacheck.statement import Link, Side
+from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import as_python, computed, is_python
 from lemmacheck.trace.tracer import current, is_users
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, Traced, Unusual, cast, dispatched, infinite, lift
+from lemmacheck.trace.value import BOOL, INT, NUMERIC, PartialArray, Traced, cast, dispatched, infinite, lift
 from lemmacheck.trace.vocabulary.text import written
 
 # The symbol, and its names in NumPy and in the operator module.
@@ -90,7 +90,7 @@ def _numeric(op: str, a: Any, b: Any) -> Any:
 def _own_method(value: Any, name: str) -> Any:
     """The method that a user's class has for an operator."""
     method = getattr(type(value), name, None)
-    return method if isinstance(method, FunctionType) and not isinstance(value, (*NUMERIC, Unusual)) else None
+    return method if isinstance(method, FunctionType) and not isinstance(value, (*NUMERIC, PartialArray)) else None
 
 
 def _by_own_methods(op: str, a: Any, b: Any) -> Any:
@@ -125,7 +125,11 @@ def binary(op: str, a: Any, b: Any) -> Any:
         return result
     if op == "%" and isinstance(a, str | bytes):
         return written(operator.mod, a, b)
-    if (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or isinstance(a, Unusual) or isinstance(b, Unusual):
+    if (
+        (isinstance(a, NUMERIC) and isinstance(b, NUMERIC))
+        or isinstance(a, PartialArray)
+        or isinstance(b, PartialArray)
+    ):
         return _numeric(op, a, b)
     if op in ("==", "!=") and (a is None or b is None) and isinstance(array := b if a is None else a, Traced):
         return TABLE["numpy.full"](array.shape, op == "!=") if array.shape else op == "!="
@@ -178,7 +182,7 @@ def unary(op: str, x: Any) -> Any:
     name, python = _UNARY[op]
     if method := _own_method(x, f"__{python.__name__}__"):
         return _exactly(method)(x)
-    if type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, Unusual)):
+    if type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, PartialArray)):
         return python(x)
     return computed(dispatched(TABLE[f"numpy.{name}"], x), [x])
 

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck import limits
+from lemmacheck.core import limits
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.contents import compared
 from lemmacheck.trace.effects import GENERATOR, Moment
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import as_python, chosen, computed, from_numpy
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import INT, REAL, Traced, Unusual, cast, dispatched, infinite, known, lift, plain
+from lemmacheck.trace.value import INT, REAL, PartialArray, Traced, cast, dispatched, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary import arithmetic, reductions
 from lemmacheck.trace.vocabulary.indexing import one_of
 from lemmacheck.trace.vocabulary.notation import parse_number
@@ -75,9 +75,9 @@ def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], a
             return whole(args[0])
         items = list(counted(args[0])) if len(args) == 1 else list(args)
         keys = items if key is None else [current().follow(key)(x) for x in items]
-        if key is None and any(isinstance(x, Unusual) for x in keys):
+        if key is None and any(isinstance(x, PartialArray) for x in keys):
             return reduce(partial(dispatched, pair), keys)
-        if not any(isinstance(x, Traced | Unusual | float) for x in keys):
+        if not any(isinstance(x, Traced | PartialArray | float) for x in keys):
             _ordering(keys, ties_matter=key is not None)
             return items[keys.index(python(keys))] if items else python(items, **options)
         keys = [x if infinite(x) else _number(x, python.__name__) for x in keys]
@@ -143,7 +143,7 @@ def _sort_of(x: Any) -> Any:
 def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
     items, made = list(counted(iterable)), current().effects.made
     keys = items if key is None else [current().follow(key)(x) for x in items]
-    if not any(isinstance(x, Traced | Unusual | float) for x in keys):
+    if not any(isinstance(x, Traced | PartialArray | float) for x in keys):
         _ordering(keys, ties_matter=key is not None)
         return made([items[i] for i in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)])
     values = lift([_number(x, "sorted") for x in keys])

@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, is_entrywise
-from lemmacheck.trace.value import BOOL, Traced, Unusual, cast, infinite, lift, truth
+from lemmacheck.trace.value import BOOL, PartialArray, Traced, cast, infinite, lift, truth
 from lemmacheck.trace.vocabulary.arithmetic import guard, sqrt, where
 from lemmacheck.trace.vocabulary.reductions import every, largest, least, product, some, total
 
 
 @dataclass(frozen=True, eq=False)
-class Selection(Unusual):
+class Selection(PartialArray):
     values: Traced
     mask: Traced
 

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
-from lemmacheck.trace.value import REAL, Traced, Unusual
+from lemmacheck.trace.value import REAL, PartialArray, Traced
 
 
-class Unreadable(Unusual):
+class Unreadable(PartialArray):
     """Text that shows a real number, an array or an object."""
 
     def refuse(self) -> NoReturn:

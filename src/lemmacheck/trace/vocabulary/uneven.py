@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, is_entrywise
-from lemmacheck.trace.value import Traced, Unusual, lift
+from lemmacheck.trace.value import PartialArray, Traced, lift
 
 
 @dataclass(frozen=True, eq=False)
-class Uneven(Unusual):
+class Uneven(PartialArray):
     """The single truth is repeated, which only a function that counts the entries could tell."""
 
     values: Traced

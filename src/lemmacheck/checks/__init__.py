@@ -1,0 +1,1 @@
+"""`check`, `audit` and `sharpen`, which put the search, the proofs and the judge together into results."""

@@ -1,0 +1,111 @@
+"""What a search shows when it has found no witness: the evidence, and the verdict that it supports."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from lemmacheck.checks import explain
+from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
+from lemmacheck.core.effort import Overrun
+from lemmacheck.core.statement import Point
+from lemmacheck.language import point_text
+from lemmacheck.language.points import Witness, fitted
+from lemmacheck.search.scheduler import Scheduler
+from lemmacheck.search.tally import Tally
+from lemmacheck.trace.sizes import SizeWalk
+
+
+def evidence(scheduler: Scheduler, ladder: SizeWalk) -> Evidence:
+    tally = scheduler.tally
+    return Evidence(
+        tally.admissible,
+        tally.held,
+        tally.ties,
+        tally.undecided,
+        tally.hypothesis_examples,
+        tuple(sorted((sizes for sizes in scheduler.covered if sizes), key=lambda sizes: list(sizes.values()))),
+        tuple(ladder.skipped),
+        ladder.complete or scheduler.covered == [{}],
+        doubt=Witness(tally.doubt.point) if tally.doubt else None,
+    )
+
+
+def concluded(result: Result, scheduler: Scheduler, ladder: SizeWalk) -> Result:
+    """`result`, with the verdict of a search that found nothing."""
+    tally = scheduler.tally
+    unreached = ((sizes, "the search ended before it was reached") for sizes in ladder.unreached())
+    result = replace(result, evidence=replace(result.evidence, skipped=(*result.evidence.skipped, *unreached)))
+    if not tally.earns_survival:
+        return replace(result, verdict=Verdict.INCONCLUSIVE, reason=shortfall(tally) or _untested(scheduler))
+    proved = scheduler.exhausted and scheduler.all_proved and ladder.complete
+    notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
+    return replace(result, verdict=Verdict.PROVED if proved else Verdict.SURVIVED, notes=(*result.notes, *notes))
+
+
+def doubted(result: Result, point: Point, reason: str | None) -> Result:
+    """`result`, with no verdict because of one point."""
+    kept = replace(result.evidence, doubt=Witness(point))
+    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, evidence=kept, certificate=None)
+
+
+def shortfall(tally: Tally) -> str | None:
+    """Why the points that the judge saw do not earn `survived`. None if they do, or if none was admissible."""
+    if doubt := tally.doubt:
+        return f"it looks false{_where(doubt.point)}, but the judge cannot decide that: {doubt.obstacle}"
+    if tally.few_solutions:
+        return (
+            f"the equation in {tally.unsolved} could not be solved, and {'few' if tally.held else 'no'} exact points "
+            "were found that meet it. Solve it for one variable by hand"
+        )
+    if tally.typical and not tally.decided_enough:
+        share = "too few of the ordinary points" if tally.held else "no point"
+        return f"the judge could decide {share}; for example{_where(tally.typical.point)}, {tally.typical.obstacle}"
+    return None
+
+
+def _where(point: Point) -> str:
+    return f" at {point_text.point(point, exact=False)}" if point else ""
+
+
+def _untested(scheduler: Scheduler) -> str:
+    """Why the judge saw no admissible point."""
+    tally = scheduler.tally
+    if scheduler.vacuous and not scheduler.covered:
+        return "the conclusion compares nothing: its arrays are empty at every size"
+    if scheduler.exhausted and not scheduler.covered:
+        return "no size is admissible"
+    if tally.unmet:
+        commonest = tally.unmet.most_common(1)[0][0]
+        return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
+    if tally.unplaced:
+        return "no exact point could be made: a bound has no value, or is too large to compute"
+    if scheduler.exhausted or (tally.points and not tally.admissible):
+        return "no admissible point was found"
+    if scheduler.covered or scheduler.overran:
+        return "the budget is too short for the judge to see a point; give a larger one, or use smaller sizes"
+    return "the budget ended before the claim had been read; give a larger one, or use smaller sizes"
+
+
+def with_closeness(result: Result, scheduler: Scheduler) -> Result:
+    """Adds how close each inequality came, and the values of all the links where one came closest."""
+    found = scheduler.closeness
+    approaches = tuple(
+        Approach(near.margin, Witness(fitted(near.point, near.judge.statement)), source, near.zeroed)
+        for source, near in found.items()
+    )
+    closest = min(approaches, key=lambda approach: approach.margin, default=None)
+    judge, point, ruling, _ = scheduler.tally.held_points[-1]
+    if closest is None and all(link.op == "==" for link in judge.statement.links):
+        closest = Approach(0.0, Witness(fitted(point, judge.statement)))
+    elif closest and (near := found[closest.inequality]).point is not point:
+        with suppress(Overrun):
+            if (there := near.judge.rule(near.point, quick=True, most_bits=2048)).outcome.holds:
+                judge, point, ruling = near.judge, near.point, there
+    statement, ruling, whole = judge.statement, explain.readable(judge, point, ruling), judge.statement.ends
+    links = (replace(explain.link_at(link, statement, ruling), verdict=result.verdict) for link in statement.links)
+    return replace(
+        result,
+        links=tuple(links),
+        ends=LinkResult(whole.op, whole.line, whole.texts, result.verdict) if whole else None,
+        is_chain=statement.is_chain,
+        evidence=replace(result.evidence, closest=closest, approaches=approaches),
+    )

@@ -1,0 +1,101 @@
+"""`sharpen`: the best constant of a claim, or the edge of a parameter's range."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from lemmacheck.checks.check import valid_budget, valid_seed
+from lemmacheck.checks.result import Result, Verdict
+from lemmacheck.checks.sharpening.axis import Axis, axis_of
+from lemmacheck.checks.sharpening.edge import Edge, Turn
+from lemmacheck.checks.sharpening.growth import moving_sizes
+from lemmacheck.checks.sharpening.guessing import closed_form
+from lemmacheck.checks.sharpening.pushing import Hit
+from lemmacheck.checks.sharpening.scale import Decimals
+from lemmacheck.checks.sharpening.turns import MOST_TURNS, Pair, Turns
+from lemmacheck.checks.variants import Share, Trial
+from lemmacheck.core.effort import LAST_OVERTIME, Effort, limited
+from lemmacheck.language.claim import Claim
+from lemmacheck.language.points import Witness
+
+__all__ = ["Edge", "Turn", "edge_along", "sharpen"]
+
+_WORK = 10.0
+"""The work of a search that has no budget."""
+_SIMPLIFYING = 0.3
+
+
+def sharpen(claim: Claim, variable: str, budget: float | None = 10.0, seed: int = 0) -> Edge:
+    """Find where the verdict of a claim turns along one scalar.
+
+    `variable` names a variable, or a number that is written in the claim: "3", or "3:2" for the second 3.
+    `budget` is in seconds; with None the search does a bounded amount of work, the same on any machine.
+    """
+    start, seconds, seed = time.perf_counter(), valid_budget(budget), valid_seed(seed)
+    with limited(Effort(seconds).overtime(LAST_OVERTIME)):
+        axis = axis_of(claim, str(variable), Effort(seconds and 0.8 * seconds, _WORK))
+        left = seconds and max(seconds - (time.perf_counter() - start), seconds / 5)
+        edge = edge_along(claim, axis, left, seed, _WORK)
+    return replace(edge, seconds=time.perf_counter() - start)
+
+
+def edge_along(claim: Claim, axis: Axis, seconds: float | None, seed: int, work: float) -> Edge:
+    """With no `seconds`, the search does a fixed amount of `work`."""
+    start = time.perf_counter()
+
+    def until(share: float) -> Effort:
+        """An effort that ends when this share of the budget has gone."""
+        effort = Effort(seconds and share * seconds - (time.perf_counter() - start), work)
+        effort.allowance = seconds or work
+        return effort
+
+    turns = Turns(claim, axis, until(0.8), seed)
+    with np.errstate(all="ignore"):
+        turns.run()
+        if not turns.finished:
+            turns.salvage(until(0.9))
+    last = until(0.95)
+    found = [turn for rank, pair in enumerate(turns.by_interest()) if (turn := _turn(turns, pair, last, rank))]
+    everywhere = None if found else next(iter(turns.holding.values()), None)
+    if turns.failing and not turns.holding:
+        everywhere = _certified(turns, next(iter(turns.failing.values())), Share(last, _SIMPLIFYING))
+    return Edge(
+        claim.name,
+        claim.file,
+        claim.line,
+        axis.name,
+        tuple(found),
+        tuple(sorted([*turns.failing, *turns.holding])),
+        everywhere,
+        None
+        if axis.literal is None
+        else f"the number marked in line {axis.literal.node.lineno}: {axis.literal.marked()}",
+        None if found or everywhere else turns.obstacle or "the budget ended first",
+        turns.finished,
+        time.perf_counter() - start,
+    )
+
+
+def _turn(turns: Turns, pair: Pair, effort: Effort, rank: int) -> Turn | None:
+    (value, other), scale = pair, turns.axis.scale
+    refutation = _certified(turns, turns.failing[value], Share(effort, _SIMPLIFYING * (rank < MOST_TURNS)))
+    if refutation.witness is None:  # mpmath objects
+        return None
+    narrow = scale.narrow(value, other)
+    guess = closed_form(value, other, effort) if narrow and isinstance(scale, Decimals) else None
+    moving = moving_sizes(turns, pair, refutation.witness, effort) if rank < MOST_TURNS else ()
+    guess = None if moving else guess
+    return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon, moving)
+
+
+def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:
+    """The result for a witness, simplified as far as the effort goes, and as a point of the whole claim."""
+    claim, reader = turns.claim, turns.axis.reader(hit.value)
+    trial = Trial(reader, effort, turns.seed, simplifies=effort.allowance > 0)
+    blank = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE)
+    result = trial.certify(blank, trial.simplify(hit.finding))
+    if result.witness is None:
+        return result
+    point = {**result.witness, **reader.fixed}
+    return replace(result, witness=Witness({name: point[name] for name in claim.domains}))

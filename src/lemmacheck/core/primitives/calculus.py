@@ -1,0 +1,285 @@
+"""Roots and integrals. Their arguments are the two ends, then what their function captures.
+
+The evaluators hand these rules a node whose `param` is that function, ready to run in their own arithmetic:
+`f(x, *captured)`, and on floats also `f.slopes(g, x, *captured)`, the adjoints of all those arguments, and
+`f.slopes_at(x, *captured)`, its derivatives.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+from flint import acb, arb, fmpq
+
+from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.primitives.arrays import spread
+from lemmacheck.core.primitives.balls import (
+    TIE_BITS,
+    UNDEFINED,
+    UNKNOWN,
+    Number,
+    between,
+    fraction,
+    has_value,
+    midpoint,
+    precision,
+    rational,
+    sign,
+    simplest,
+)
+from lemmacheck.core.primitives.record import Arithmetic, Primitive, Rule, entries, spoiled
+
+
+def _batch(*args: Any) -> int:
+    return int(max(arg.shape[-1] for arg in args))
+
+
+class _OfFunction(Primitive):
+    def rule(self, arithmetic: Arithmetic) -> Rule:
+        """`rule(function, captured, lo, hi)`, for real ends that have a value."""
+        raise NotImplementedError
+
+    def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
+        def enclose(lo: Number, hi: Number, *captured: Any) -> Number:
+            if (bad := spoiled([lo, hi])) is not None:
+                return bad
+            if any(type(x) is acb for value in captured for x in entries(value)):
+                return UNKNOWN
+            return self.rule(arithmetic)(node.param, captured, lo, hi)
+
+        return enclose
+
+
+class Root(_OfFunction):
+    name, partial = "root", "a function that does not change sign between the two ends"
+
+    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
+        def solve(lo: Any, hi: Any, *captured: Any) -> Any:
+            batch = _batch(lo, hi, *captured)
+            return _float_root(lambda x: node.param(x, *captured), spread(lo, batch), spread(hi, batch))
+
+        return solve
+
+    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
+        def implicit(g: Any, x: Any, lo: Any, hi: Any, *captured: Any) -> Any:
+            slopes = node.param.slopes_at(x, *captured)
+            return slopes[which - 1] * (-g / slopes[0])
+
+        return implicit if which >= 2 else None
+
+    def rule(self, arithmetic: Arithmetic) -> Rule:
+        return _ball_root if arithmetic == "ball" else _mp_root
+
+
+def _float_root(f: Rule, a: Any, b: Any) -> Any:
+    """Chandrupatla's method, on a whole batch at once."""
+    fa, fb = f(a), f(b)
+    if (open_ends := np.isnan(fa) & np.isnan(fb)).any():
+        fa = np.where(open_ends, (f((2 * a + b) / 3) - f((a + 2 * b) / 3)) * np.inf, fa)
+    fa, fb = np.where(np.isnan(fa), -fb * np.inf, fa), np.where(np.isnan(fb), -fa * np.inf, fb)
+    bracketed = np.sign(fa) * np.sign(fb) <= 0
+    best, done = np.where(np.abs(fa) < np.abs(fb), a, b), ~bracketed | (fa == 0) | (fb == 0)
+    t: Any = 0.5
+    for _ in range(64):
+        x = a + t * (b - a)
+        fx = f(x)
+        same = (fx < 0) == (fa < 0)
+        c: Any = np.where(same, a, b)
+        fc: Any = np.where(same, fa, fb)
+        a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
+        best = np.where(done, best, np.where(np.abs(fa) < np.abs(fb), a, b))
+        least = 4e-16 * np.abs(best) / np.abs(b - a)
+        done |= ~(least < 0.5) | (fx == 0) | np.isnan(fx)
+        if done.all():
+            break
+        xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
+        inverse_quadratic = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        t = np.where((phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi), inverse_quadratic, 0.5)
+        t = np.minimum(np.maximum(t, least), 1 - least)
+    return np.where(bracketed, best, np.nan)
+
+
+def _approach(f: Rule, a: Any, b: Any, bits: int) -> Any:
+    """A point near the zero of `f`, which maps plain numbers to plain numbers, or to None where it has no value.
+
+    The Anderson-Bjorck method, with a bisection whenever that is slow. None if the ends do not bracket a zero.
+    """
+    fa, fb = f(a), f(b)
+    if fa == 0 or fb == 0:
+        return a if fa == 0 else b
+    if fa is None and fb is None:  # as for log(x / (1 - x)) on [0, 1]
+        near, far = _plain((2 * a + b) / 3), _plain((a + 2 * b) / 3)
+        fb, beyond = f(near), f(far)
+        if fb is None or beyond is None or fb == 0:
+            return None if fb is None or beyond is None else near
+        a, b = (a if (fb < 0) == (beyond < fb) else b), near
+    if fa is not None and fb is not None and (fa < 0) == (fb < 0):
+        return None
+    if fb is None:
+        a, fa, b, fb = b, fb, a, fa
+    stalls = 0
+    for _ in range(min(bits + 1100, 1400)):  # only a jump or a pole takes them all
+        bisect = fa is None or stalls >= 3
+        x = _plain((a + b) / 2 if bisect else b - fb * (b - a) / (fb - fa))
+        fx = f(x)
+        if fx is None:
+            return None
+        if fx == 0 or abs(b - a) * 2 ** (bits - 8) < abs(x):
+            return x
+        stalls = 0 if bisect or 2 * abs(fx) < abs(fb) else stalls + 1
+        if (fx < 0) != (fb < 0):
+            a, fa = b, fb
+        elif fa is not None and not bisect:
+            fa = _plain(fa * (1 - fx / fb) if abs(fx) < abs(fb) else fa / 2)
+        b, fb = x, fx
+    return b
+
+
+def _plain(x: Any) -> Any:
+    return x.mid() if type(x) is arb else x
+
+
+def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -> Number:
+    def order(x: Number) -> int | None:
+        y = function(x, *captured)
+        return sign(y, 0) if has_value(y) else None
+
+    def plain(x: Number) -> Any:
+        y = function(x, *captured)
+        return None if not has_value(y) else arb(0) if arb(y).contains(0) else arb(y).mid()
+
+    ends = order(lo), order(hi)
+    if 0 in ends:
+        return UNKNOWN if ends == (0, 0) and lo != hi else lo if ends[0] == 0 else hi
+    # The user vouches that the function is monotone. A glance along it catches the plainest exceptions.
+    signs = [s for s in (ends[0], *(order(lo + (hi - lo) * fmpq(k, 7)) for k in (1, 3, 4, 6)), ends[1]) if s]
+    if sum(s != t for s, t in pairwise(signs)) > 1:
+        return UNKNOWN
+    if ends[0] and ends[0] == ends[1]:
+        return UNDEFINED
+    if (lo < 0 < hi or hi < 0 < lo) and order(fmpq(0)) == 0:
+        return fmpq(0)
+    centre = _approach(plain, arb(lo).mid(), arb(hi).mid(), flint.ctx.prec)
+    if centre is None or midpoint(centre) is None:
+        return UNDEFINED if all(function(x, *captured) is UNDEFINED for x in (lo, (lo + hi) / 2, hi)) else UNKNOWN
+    lo, hi = (lo, hi) if arb(lo).mid() <= arb(hi).mid() else (hi, lo)
+    radius = abs(centre).upper() * arb(2) ** (12 - flint.ctx.prec)
+    for attempt in range(1, 9):
+        left, right = (centre - radius).lower(), (centre + radius).upper()
+        if not (lo <= left and right <= hi):
+            break
+        if {order(left), order(right)} == {-1, 1}:
+            guess = rational(simplest(*(fraction(midpoint(end)) for end in (left, right))))
+            if guess.height_bits() < flint.ctx.prec // 3 and order(guess) == 0:
+                return guess
+            return between(left, right) if function.continuous(between(left, right), *captured) else UNKNOWN
+        radius *= 2 ** (4 << attempt // 2 * (1 + flint.ctx.prec // 1024))
+        if attempt == 4:  # next to zero, no relative accuracy can be had
+            radius = radius.max(abs(arb(hi - lo)) * arb(2) ** (12 - flint.ctx.prec)).upper()
+    return UNKNOWN
+
+
+def _mp_root(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:
+    def plain(x: Any) -> Any:
+        return None if (y := function(x, *captured)) is UNDEFINED else y
+
+    return UNDEFINED if (x := _approach(plain, lo, hi, mpmath.mp.prec)) is None else x
+
+
+class Integral(_OfFunction):
+    name, partial = "integral", "a function that has no value on a part of the interval"
+
+    # Tanh-sinh quadrature: the nodes as fractions of the interval, and their weights.
+    _steps = np.linspace(-3.1, 3.1, 125)
+    _nodes = (1 / (1 + np.exp(-np.pi * np.sinh(_steps))))[:, None]
+    _weights = (np.pi * np.cosh(_steps) / (2 * np.cosh(np.pi / 2 * np.sinh(_steps))) ** 2 * 0.05)[:, None]
+
+    def _grid(self, lo: Any, hi: Any, captured: Sequence[Any]) -> list[Any]:
+        """The arguments of the function at all the nodes, as one long batch."""
+        batch = _batch(lo, hi, *captured)
+        x = spread(lo + (hi - lo) * self._nodes, batch)
+        return [x.ravel(), *(c if c.shape[-1] < batch else np.tile(c, len(x)) for c in captured)]
+
+    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
+        def integrate(lo: Any, hi: Any, *captured: Any) -> Any:
+            grid = self._grid(lo, hi, captured)
+            heights = spread(node.param(*grid), len(grid[0])).reshape(len(self._nodes), -1)
+            return (hi - lo) * (self._weights * heights).sum(axis=0)
+
+        return integrate
+
+    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule:
+        def slope(g: Any, _: Any, lo: Any, hi: Any, *captured: Any) -> Any:
+            if which < 2:
+                return (-g, g)[which] * node.param((lo, hi)[which], *captured)
+            total = node.param.slopes((g * (hi - lo) * self._weights).ravel(), *self._grid(lo, hi, captured))[which - 1]
+            return total.reshape(*shapes[which], len(self._nodes), -1).sum(axis=-2)
+
+        return slope
+
+    def rule(self, arithmetic: Arithmetic) -> Rule:
+        return _ball_integral if arithmetic == "ball" else _mp_integral
+
+
+_quadratures: dict[Any, tuple[Number, int]] = {}
+"""The latest enclosures: the judge asks for the same one at several precisions, and quadrature uses only three."""
+
+
+def _ball_integral(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -> Number:
+    if sign(lo, hi) == 0:
+        return fmpq(0)
+    numbers = [lo, hi, *(x for value in captured for x in entries(value))]
+    given = tuple((x.mid().repr(), x.rad().repr()) if type(x) is arb else x for x in numbers)
+    for bits in (128,) if flint.ctx.prec <= 128 else (TIE_BITS + 56, 1024)[: 1 + (flint.ctx.prec > 2048)]:
+        if (key := (function, bits, given)) not in _quadratures:
+            if len(_quadratures) > 256:
+                _quadratures.clear()
+            _quadratures[key] = _quadrature(function, captured, lo, hi, bits)
+        total, evaluations = _quadratures[key]
+        if evaluations > 8 * bits:  # the integrand is rough, and more bits would take seconds
+            break
+    # A fresh ball, since equal balls for arguments need not stand for equal numbers.
+    return total if total is UNDEFINED else total + 0
+
+
+def _quadrature(function: Any, captured: Sequence[Any], lo: Number, hi: Number, bits: int) -> tuple[Number, int]:
+    """The enclosure, and how many values of the function it took."""
+    gaps, evaluations = [], 0
+    interruptions: list[BaseException] = []
+
+    def integrand(z: Any, analytic: bool) -> Any:
+        nonlocal evaluations
+        real, evaluations = not analytic and z.imag.is_zero(), evaluations + 1
+        try:
+            y = 0 if interruptions else function(z.real if real else z, *captured)
+        except BaseException as interruption:  # FLINT cannot pass one on, so let it finish quickly
+            interruptions.append(interruption)
+            y = 0
+        if y is UNDEFINED and real and z.real.rad() > 0 and (lo < z.real < hi or hi < z.real < lo):
+            gaps.append(z)
+        return acb(UNKNOWN if y is UNDEFINED else y)
+
+    with precision(bits, integrand=True):
+        total = acb.integral(integrand, lo, hi, abs_tol=arb(2) ** (-2 * bits), eval_limit=60 * bits, use_heap=True).real
+    if interruptions:
+        raise interruptions[0]
+    return UNDEFINED if gaps else total, evaluations
+
+
+def _mp_integral(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:
+    def integrand(x: Any) -> Any:
+        return mpmath.nan if (y := function(x, *captured)) is UNDEFINED else y
+
+    with mpmath.workprec(min(mpmath.mp.prec, 256)):
+        total, error = mpmath.quad(integrand, [lo, hi], error=True, maxdegree=7)
+    if mpmath.isnan(total):
+        return UNDEFINED
+    if error > abs(total) * mpmath.ldexp(1, -20) + mpmath.ldexp(1, -mpmath.mp.prec):
+        raise OverflowError("mpmath's quadrature does not converge")
+    return total
+
+
+RECORDS = [Root(), Integral()]

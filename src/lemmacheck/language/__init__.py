@@ -1,0 +1,1 @@
+"""What a user writes: claims, domains, points, and words such as `assume` and `root`."""

@@ -1,0 +1,40 @@
+"""`lemmacheck init`."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+
+_PACKAGE = Path(__file__).parents[2]
+_STARTER = _PACKAGE / "project" / "starter"
+_CASEBOOK = ("claims", "algorithms", "strategies", "reports")
+
+
+def _files(root: Path, folders: tuple[str, ...]) -> dict[Path, Path]:
+    found = (file for folder in folders for file in sorted((root / folder).rglob("*")))
+    return {file.relative_to(root): file for file in found if file.is_file() and file.suffix not in (".pyc", ".html")}
+
+
+@click.command("init")
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--casebook", is_flag=True, help="Start from the lemmas of two online-learning problem sheets.")
+def command(folder: Path, casebook: bool) -> None:
+    """Start a project of claims in DIR. No file that is already there is overwritten."""
+    files = _files(_STARTER, ("claims",))
+    if casebook:
+        # A wheel carries the casebook inside the package; a checkout has it at the top.
+        files = _files(_PACKAGE / "casebook" if (_PACKAGE / "casebook").exists() else _PACKAGE.parents[1], _CASEBOOK)
+    if not any((folder / name).exists() for name in ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")):
+        files[Path("pytest.ini")] = _STARTER / "pytest.ini"
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise click.UsageError(f"{folder / taken[0]} already exists, so nothing was written. Choose another folder.")
+    try:
+        for name, source in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / name)
+    except OSError as error:
+        raise click.UsageError(
+            f"{error.filename} cannot be written: {error.strerror}. Choose another folder."
+        ) from None
+    click.echo(f"Wrote {len(files)} files. Next:\n\n  cd {shlex.quote(str(folder))}\n  pytest claims/")

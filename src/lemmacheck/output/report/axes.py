@@ -1,0 +1,133 @@
+"""The lines through a point along which a picture can move."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmacheck.core.exact import settled, to_floats
+from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.language.points import read_number
+
+_LARGEST = 1e150
+_WHOLE_REACH, _MANY = 16, 10_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One number of a point, which moves as the coordinate goes from `lo` to `hi`. At `centre` it is as given."""
+
+    name: str
+    index: tuple[int, ...]
+    kind: str
+    """The kind of the variable's domain."""
+    lo: float
+    centre: float
+    hi: float
+    origin: Fraction | None = None
+    """If given, the number is `origin + direction * 10**coordinate`."""
+    direction: int = 1
+
+    @property
+    def discrete(self) -> bool:
+        """Whether its samples are so few integers that each is drawn."""
+        return self.kind == "integers" and self.origin is None
+
+    @property
+    def label(self) -> str:
+        name = self.name + (str(list(self.index)) if self.index else "")
+        if self.origin is not None and self.direction < 0:
+            name = f"{f'{float(self.origin):.6g} ' if self.origin else ''}- {name}"
+        elif self.origin:
+            name = f"{name} {'-' if self.origin > 0 else '+'} {abs(float(self.origin)):.6g}"
+        return name + " (the rest rescaled)" * (self.kind == "simplex")
+
+    def zoomed(self, factor: float) -> "Axis":
+        reach = (self.hi - self.lo) / factor
+        return replace(self, lo=max(self.lo, self.centre - reach), hi=min(self.hi, self.centre + reach))
+
+    def grid(self, levels: int) -> Any:
+        """Eight stretches, each halved `levels` times, with the centre as the end of one. Integers are not halved."""
+        if self.discrete:
+            step = max(1, (self.hi - self.lo) // (2 * _WHOLE_REACH))
+            return np.unique(np.clip(self.centre + step * np.arange(-64, 65), self.lo, self.hi))
+        ends = np.linspace(self.lo, self.hi, 9)
+        if self.lo < self.centre < self.hi:
+            ends[1 + np.argmin(abs(ends[1:-1] - self.centre))] = self.centre
+        return np.interp(np.arange((8 << levels) + 1) / (1 << levels), np.arange(9), ends)
+
+    def moved(self, point: Point, coordinate: float) -> Point:
+        if coordinate == self.centre:
+            return point
+        value: int | Fraction
+        if self.origin is not None:
+            whole, part = divmod(coordinate, 1)
+            value = self.origin + self.direction * Fraction(f"{10**part:.12g}") * Fraction(10) ** int(whole)
+        else:
+            value = read_number(coordinate)
+        value = round(value) if self.kind == "integers" else value
+        array = np.array(point[self.name], dtype=object)
+        if self.kind == "simplex":
+            row, rest = array[self.index[:-1]], 1 - array[self.index]
+            row[:] = row * (Fraction(1 - value) / rest) if rest else Fraction(1 - value, len(row) - 1)
+        array[self.index] = value
+        return point | {self.name: array.tolist()}
+
+
+def axes(statement: Statement, point: Point) -> Iterator[Axis]:
+    """The most telling first: real numbers, then entries of arrays, then integers, then sizes."""
+    for v in sorted(statement.variables, key=lambda v: (v.integer, bool(v.shape), v.has_adversary)):
+        if not v.size or (v.kind == "simplex" and v.shape[-1] < 2):
+            continue
+        lo, hi = _bounds(statement, v, point)
+        values = np.array(point[v.name], dtype=object)
+        for position in dict.fromkeys([0, v.size - 1]):
+            index = tuple(map(int, np.unravel_index(position, v.shape)))
+            if axis := _axis(v.name, index, v.kind, values[index], float(lo[index]), float(hi[index])):
+                yield axis
+    if not any(v.shape for v in statement.variables):
+        yield from filter(None, (_axis(n, (), "integers", x, -math.inf, math.inf) for n, x in statement.sizes.items()))
+
+
+def _bounds(statement: Statement, v: Variable, point: Point) -> list[Any]:
+    if v.kind in ("simplex", "ball", "psd"):  # their own bounds are those of an encoding
+        found: list[Any] = [-math.inf if v.kind == "ball" else 0.0, 1.0 if v.kind == "simplex" else math.inf]
+    else:
+        found = [
+            default if node is None else to_floats(settled(statement.nodes, [node], point)[0])
+            for node, default in ((v.lo, -math.inf), (v.hi, math.inf))
+        ]
+    return [np.broadcast_to(bound, v.shape) for bound in found]
+
+
+def _axis(name: str, index: tuple[int, ...], kind: str, value: Any, lo: float, hi: float) -> Axis | None:
+    lo, hi = lo if abs(lo) < _LARGEST else -math.inf, hi if abs(hi) < _LARGEST else math.inf
+    if not lo < hi:
+        return None
+    if kind == "integers":
+        if abs(value) > _MANY:
+            way, decades = 1 if value > 0 else -1, math.log10(abs(value))
+            least = math.log10(max(1, lo if way > 0 else -hi))
+            return Axis(name, index, kind, least, decades, decades, Fraction(0), way) if decades > least + 1 else None
+        reach = max(_WHOLE_REACH, abs(value) // 2)
+        return Axis(name, index, kind, max(lo, value - reach), float(value), min(hi, value + reach))
+
+    # What lies very near a bound, or very far from everything, is seen on a logarithmic scale.
+    ends = [(Fraction(read_number(end)), way) for end, way in ((lo, 1), (hi, -1)) if math.isfinite(end)]
+    origin, way = min(ends, key=lambda end: abs(value - end[0]), default=(Fraction(0), -1 if value < 0 else 1))
+    distance, width = way * (value - origin), hi - lo
+    if distance > 0:
+        decades = math.log10(distance.numerator) - math.log10(distance.denominator)
+        top = math.log10(width) if math.isfinite(width) else max(decades, 0) + 2
+        if decades < top - 2.5 if math.isfinite(width) else abs(decades) > 2 and (ends or decades > 0):
+            return Axis(name, index, kind, min(decades, top - 2, 0 if top > 3 else top) - 2, decades, top, origin, way)
+    if abs(value) > _LARGEST:
+        return None
+    x = min(max(float(value), lo), hi)
+    if math.isinf(width):
+        reach = 3 * max(1.0, float(abs(distance)))
+        lo, hi = max(lo, x - reach), min(hi, x + reach)
+    return Axis(name, index, kind, lo, x, hi) if hi - lo > 1e-9 * abs(x) else None

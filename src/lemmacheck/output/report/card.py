@@ -1,0 +1,123 @@
+"""What the page says about one claim."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lemmacheck.checks.check import statement_at
+from lemmacheck.checks.result import LinkResult, Result
+from lemmacheck.language import point_text
+from lemmacheck.language.claim import Claim
+from lemmacheck.output import text
+from lemmacheck.output.report import figures, maths
+from lemmacheck.output.report.listing import highlighted, listing
+from lemmacheck.output.report.rendering import render
+from lemmacheck.output.report.script import script
+from lemmacheck.trace.reader import Reader
+
+ERROR = "error"
+"""In place of a verdict, for a claim or a file that could not be read."""
+_MOST_LINKS = 6
+"""Of a conclusion that is not a chain."""
+_LONGEST_HIGHLIGHTED = 20_000
+
+
+@dataclass(frozen=True)
+class Card:
+    """Only text, lists and dicts, since it passes from pytest-xdist's workers to their controller."""
+
+    key: str
+    name: str
+    file: str
+    verdict: str
+    body: str
+    """HTML."""
+    line: int = 0
+    erratum: str | None = None
+    as_expected: bool = False
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    """The key, name and erratum of every claim that its proof rests on, the nearest first."""
+    arrows: list[list[str]] = field(default_factory=list)
+    """The keys of a step and of the claim that uses it, all through its proof."""
+
+
+def anchor(key: str) -> str:
+    """The id of a card, which is the same wherever the project lies."""
+    name = key.rpartition(":")[2]
+    digest = hashlib.sha256(ascii(key.removeprefix(os.getcwd())).encode()).hexdigest()[:8]
+    return f"{name}-{digest}" if name.isascii() and name.isidentifier() else f"claim-{digest}"
+
+
+def bare(name: str, error: str) -> Card:
+    """The card of an error with no claim behind it, such as a file that cannot be imported."""
+    body = render("card.html", error=error, statement=[], code=[], result=None)
+    return Card(ascii((name, error)), name, "", ERROR, body)
+
+
+def card(name: str, claim: Claim, result: Result | None, error: str | None = None) -> Card:
+    """The card of a claim that has a result, an error, or a result that differs from its record."""
+    body = render(
+        "card.html",
+        statement=maths.paragraphs(claim.doc),
+        code=listing(claim),
+        error=error,
+        result=result,
+        false_lines={link.line for link in result.links if link.holds_here is False} if result else (),
+        **(_findings(result) | _exhibits(name, claim, result) if result else {}),
+    )
+    return Card(
+        claim.key,
+        name,
+        Path(os.path.relpath(claim.file)).as_posix(),
+        str(result.verdict) if result else ERROR,
+        body,
+        claim.line,
+        claim.erratum,
+        bool(result and result.as_expected and not error),
+        [{"key": step.key, "name": step.name, "erratum": step.erratum} for step in claim.steps],
+        [[step.key, user.key] for user in (claim, *claim.steps) for step in user.uses],
+    )
+
+
+def _findings(result: Result) -> dict[str, Any]:
+    """The result, in the words of the terminal."""
+    links = result.links
+    if not result.is_chain:
+        links = tuple(sorted(links, key=lambda link: (link.holds_here is not False, link.holds_here is True)))
+    shown = links if result.is_chain else links[:_MOST_LINKS]
+    remarks = text.evidence_lines(result) if result.witness is None else text.ends(result)
+    return {
+        "erratum": result.erratum and maths.prose(result.erratum),
+        "witness": result.witness and point_text.point(result.witness),
+        "example": result.witness and point_text.example(result.witness),
+        "links": [(link, _tone(link), text.status(link)) for link in shown],
+        "more_links": len(links) - len(shown),
+        "remarks": [remark.strip() for remark in (*remarks, *result.notes)],
+    }
+
+
+def _tone(link: LinkResult) -> str:
+    return "refuted" if link.holds_here is False else link.verdict or ("survived" if link.holds_here else "undefined")
+
+
+def _exhibits(name: str, claim: Claim, result: Result) -> dict[str, Any]:
+    """What takes another look at the claim: the pictures and the script."""
+    exhibits: dict[str, Any] = dict.fromkeys(["pictures", "script", "listing", "stray", "trouble"], ())
+    closest, fails = result.evidence.closest, result.witness is not None
+    given = result.witness if fails else closest.point if closest else None
+    identity = all(link.op == "==" for link in result.links)  # no point of one is tighter than another
+    if given is None or not (fails or (figures.can_draw() and not identity)):
+        return exhibits
+    try:
+        statement, point = statement_at(reader := Reader(claim), given)
+        if statement and fails and (found := script(name, claim.file, statement, point)):
+            listed = highlighted(found.code) if len(found.code) < _LONGEST_HIGHLIGHTED else found.code
+            exhibits |= {"script": found, "listing": listed}
+        if statement and figures.can_draw():
+            exhibits["pictures"], stray = figures.figures(reader, statement, point, anchor(claim.key), fails=fails)
+            exhibits["stray"] = stray and not fails and point_text.example(stray)
+    except Exception as error:  # an illustration must not cost the reader a whole run's verdicts
+        exhibits["trouble"] = f"{type(error).__name__}: {error}"
+    return exhibits

@@ -1,0 +1,151 @@
+"""Slices and sequences as SVG, drawn by Matplotlib in colours that the page's style sheet chooses."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from lemmacheck.output.report.axes import Axis
+from lemmacheck.output.report.slices import Slice, State
+
+# Stand-ins, each replaced in the SVG by the CSS variable of its name.
+_COLOURS = {name: f"#0101{k:02x}" for k, name in enumerate(["ink", "line", "refuted", "undefined", "outside", "card"])}
+_REGIONS = {State.FAILS: "refuted", State.UNDEFINED: "undefined", State.OUTSIDE: "outside"}
+_SHADE, _STEPS = 0.3, [1, 2, 5, 10]
+_STYLE = {
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], _COLOURS["ink"]),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.formatter.useoffset", "text.parse_math"], False),
+    "axes.facecolor": "none",
+    "axes.linewidth": 0.6,
+    "figure.facecolor": "none",
+    "font.size": 8.5,
+    "svg.fonttype": "none",
+}
+
+
+@contextmanager
+def _canvas(salt: str) -> Iterator[Any]:
+    """Axes in our style, whatever the user's is. `salt` keeps the ids of this picture apart from all others."""
+    # The browser chooses the fonts, so a glyph that Matplotlib's own lack is no matter.
+    with mpl.style.context(["default", _STYLE | {"svg.hashsalt": salt}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        plot = Figure(figsize=(4.2, 2.7)).add_axes((0.19, 0.17, 0.76, 0.77))
+        # Given their places, the labels and the title are not measured, which is much of the time of a drawing.
+        plot.xaxis.set_label_coords(0.5, -0.14)
+        plot.yaxis.set_label_coords(-0.19, 0.5)
+        plot.set_title("", y=1)
+        yield plot
+
+
+def _svg(plot: Any) -> Markup:
+    plot.figure.savefig(buffer := io.StringIO(), format="svg")
+    svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", buffer.getvalue(), flags=re.DOTALL)
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(
+        r'(?<=<g) id="\w[\w.]*"| xmlns(:\w+)?="[^"]*"| (width|height)="[\d.]+pt"| transform="rotate\(-0 [^"]*"', "", svg
+    )
+    svg = re.sub(
+        r' (d|x|y|transform)="[^"]*"', lambda m: re.sub(r"(\.\d\d)\d+", r"\1", " " + " ".join(m[0].split())), svg
+    )
+    svg = re.sub(r"font(-family)?: [^;\"]*;? ?", "", re.sub(r">\s+<", "><", svg))
+    for name, colour in _COLOURS.items():
+        svg = svg.replace(colour, f"var(--{name})")
+    return Markup(svg)
+
+
+def _power(exponent: float, _: Any) -> str:
+    plain = abs(exponent) < 4 or (exponent % 1 and abs(exponent) < 300)
+    return f"{10**exponent:.6g}" if plain else f"1e{exponent:g}"
+
+
+def _scale(ruler: Any, axis: Axis) -> None:
+    ruler.set_label_text(axis.label)
+    decades = axis.origin is not None
+    ruler.set_major_locator(MaxNLocator(5, steps=_STEPS, integer=decades or axis.discrete))
+    if decades:
+        ruler.set_major_formatter(FuncFormatter(_power))
+
+
+def _mark(plot: Any, x: float, y: float) -> None:
+    plot.plot(x, y, "o", color=_COLOURS["ink"], markeredgecolor=_COLOURS["card"], clip_on=False, zorder=5)
+
+
+def margin(piece: Slice, salt: str) -> Markup:
+    with _canvas(salt) as plot:
+        (_line if len(piece.axes) == 1 else _plane)(plot, piece)
+        _scale(plot.xaxis, piece.axes[0])
+        return _svg(plot)
+
+
+def _line(plot: Any, piece: Slice) -> None:
+    (axis,), (x,), states, y = piece.axes, piece.grids, piece.states, piece.margins
+    whole = axis.discrete
+    edges = np.concatenate([[x[0] - whole / 2], (x[1:] + x[:-1]) / 2, [x[-1] + whole / 2]])
+    starts = np.flatnonzero(np.diff(states, prepend=-1, append=-1))
+    for start, end in pairwise(starts):
+        if states[start] in _REGIONS:
+            plot.axvspan(edges[start], edges[end], color=_COLOURS[_REGIONS[states[start]]], alpha=_SHADE, lw=0)
+    shown = np.isfinite(y) | (states > State.FAILS)
+    depth, height = -np.nanmin(y, initial=0), np.nanmax(y, initial=0)
+    decades = axis.origin is not None and 0 < np.nanmin(y, initial=1) < height / 1e3
+    if decades:
+        y = np.log10(y)
+    else:
+        plot.axhline(0, color=_COLOURS["ink"], lw=0.5, ls=":")
+    plot.plot(x[shown], y[shown], ".-" if whole else "-", color=_COLOURS["line"], lw=0.5 if whole else 1.5)
+    _mark(plot, axis.centre, float(np.nan_to_num(y[np.argmin(abs(x - axis.centre))])))
+    inside = np.flatnonzero(states != State.OUTSIDE) if whole else [0, len(x) - 1]
+    plot.set(xlim=(edges[inside[0]], edges[inside[-1] + 1]), ylabel="relative margin")
+    if 1e-300 < depth < height / 12:  # a shallow failure would not show beside the rest
+        plot.set_yscale("asinh", linear_width=depth / 4)
+        plot.set_yticks([float(f"{tick:.1g}") for tick in (-depth, 0, np.sqrt(depth * height), height)])
+        plot.minorticks_off()
+    else:
+        plot.yaxis.set_major_locator(MaxNLocator(4, steps=_STEPS, integer=decades))
+    plot.yaxis.set_major_formatter(FuncFormatter(_power if decades else lambda t, _: f"{t:.4g}"))
+
+
+def _plane(plot: Any, piece: Slice) -> None:
+    (x, y), states = piece.grids, piece.states.T
+    for state, colour in _REGIONS.items():
+        if (states == state).any():
+            plot.contourf(x, y, 1.0 * (states == state), [0.5, 2], colors=_COLOURS[colour], alpha=_SHADE)
+    # Contours come from the finest grid that was judged everywhere.
+    step = 4 if np.isfinite(piece.margins[4::8, 4::8][piece.states[4::8, 4::8] <= State.FAILS]).all() else 8
+    margins = np.ma.masked_invalid(piece.margins.T[::step, ::step])
+    if margins.count() and margins.max() > max(margins.min(), 0) + 1e-12:
+        levels = [
+            level for level in MaxNLocator(4, steps=_STEPS).tick_values(0, margins.max()) if 0 < level < margins.max()
+        ]
+        lines = plot.contour(x[::step], y[::step], margins, levels, colors=_COLOURS["line"], linewidths=0.8)
+        plot.clabel(lines, fmt="%.2g")
+    _mark(plot, *(axis.centre for axis in piece.axes))
+    plot.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+    _scale(plot.yaxis, piece.axes[1])
+
+
+def sequence(name: str, values: Any, salt: str) -> Markup:
+    """A vector as steps, and a matrix as a heat map; the first index runs to the right."""
+    with _canvas(salt) as plot:
+        if values.ndim == 1:
+            plot.stairs(values, np.arange(len(values) + 1) - 0.5, baseline=None, color=_COLOURS["line"], lw=1.5)
+            plot.set(xlabel="t", ylabel=f"{name}[t]")
+            plot.yaxis.set_major_locator(MaxNLocator(4))
+        else:
+            image = plot.imshow(values.T, aspect="auto", interpolation="none", cmap="cividis")
+            plot.set(xlabel="t", ylabel=f"i, in {name}[t, i]", position=(0.17, 0.17, 0.65, 0.77))
+            plot.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+            bar = plot.figure.colorbar(image, plot.figure.add_axes((0.84, 0.17, 0.025, 0.77)), ticks=MaxNLocator(2))
+            bar.outline.set_visible(False)
+        plot.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        return _svg(plot)

@@ -1,0 +1,157 @@
+"""Results as people read them."""
+
+import os
+from collections.abc import Sequence
+
+from lemmacheck.checks.result import Approach, Evaluation, Evidence, LinkResult, Result, Verdict
+from lemmacheck.language.point_text import example, point, sizes
+
+_MOST_LINES = 4
+"""Of skipped sizes, and of inequalities."""
+
+
+def status(link: LinkResult) -> str:
+    entry = f" at [{', '.join(map(str, link.index))}]" if link.index else ""
+    if link.holds_here is False:
+        by = f" by {link.gap}" if link.gap and link.gap != "0" else ", the sides are equal" if link.gap else ""
+        return f"FALSE{by}{entry} (line {link.line})"
+    if link.witness is not None:
+        return f"holds here, but is {link.verdict} at {point(link.witness)} (line {link.line})"
+    if link.holds_here is None and link.verdict is None:
+        return (
+            f"{'no value' if 'no value' in (link.values or ('no value',)) else 'undecided'}{entry} (line {link.line})"
+        )
+    return f"{link.verdict or 'holds'}{entry}"
+
+
+def _table(links: Sequence[LinkResult], *, is_chain: bool) -> list[str]:
+    """Each link under its left side; in a chain, that is the right side of the link before."""
+    shown = (
+        links if is_chain else sorted(links, key=lambda link: (link.holds_here is not False, link.holds_here is True))
+    )
+    if not is_chain and shown and not shown[0].holds_here:
+        shown = [link for link in shown if link.holds_here is shown[0].holds_here]
+    rows: list[tuple[str, str, str, str, str]] = []
+    for k, link in enumerate(shown if is_chain else shown[:4]):
+        label, (left, right) = str(k + 1) if is_chain else "", link.values or ("", "")
+        if link.texts is None:
+            rows.append((label, "", link.op, "", status(link)))
+            continue
+        if not is_chain or not k or link.index or shown[k - 1].index:
+            rows.append(("", "", link.texts[0], left, ""))
+        rows.append((label, link.op, link.texts[1], right, status(link)))
+    text_width = min(60, max((len(row[2]) for row in rows), default=0))
+    value_width = max((len(row[3]) for row in rows), default=0)
+    lines = []
+    for label, op, text, value, remark in rows:
+        if len(text) > text_width:
+            lines.append(f"  {label:<2} {op:<4} {text}")
+            label = op = text = ""
+        lines.append(f"  {label:<2} {op:<4} {text:<{text_width}}   {value:<{value_width}}   {remark}".rstrip())
+    return lines
+
+
+def ends(result: Result) -> list[str]:
+    if result.ends is None:
+        return []
+    if result.ends.verdict == Verdict.REFUTED:
+        where = f", at {point(result.ends.witness)}" if result.ends.witness else ""
+        return [f"  The ends are refuted too{where}: the statement fails, not only its proof."]
+    if result.ends.verdict == Verdict.SURVIVED:
+        return ["  The ends survived: a step of the proof fails, and the statement may still hold."]
+    return [f"  The ends are {result.ends.verdict}."]
+
+
+def _how_close(approach: Approach) -> str:
+    apart = f"apart from being equal at {' and '.join(f'{name} = 0' for name in approach.zeroed)}, " * bool(
+        approach.zeroed
+    )
+    if approach.distant:
+        gap = f"relative gap {approach.margin:.2g} or more"
+        return f"{apart}the sides never came close ({gap}), so a small error would go unseen"
+    return apart + (
+        f"the sides came within a relative {approach.margin:.1e}" if approach.margin else "the sides reach equality"
+    )
+
+
+def closeness(evidence: Evidence) -> str:
+    """How close the sides of the slackest inequality came, in a few words."""
+    slackest = max(evidence.approaches, key=lambda approach: approach.margin, default=evidence.closest)
+    if slackest is None:
+        return ""
+    return (f"in {slackest.inequality}, " if len(evidence.approaches) > 1 else "") + _how_close(slackest)
+
+
+def approach_lines(evidence: Evidence) -> list[str]:
+    """How close each inequality came, the slackest first."""
+    approaches = sorted(evidence.approaches, key=lambda approach: -approach.margin)
+    shown = [a for k, a in enumerate(approaches) if k < _MOST_LINES or a.distant]
+    lines = []
+    for approach in shown:
+        where = f"; closest at {point(approach.point, exact=False)}" if approach.point else ""
+        if len(approaches) > 1:
+            lines += [f"  {approach.inequality}", f"    {_how_close(approach)}{where}"]
+        else:
+            lines.append(f"  {_how_close(approach)}{where}")
+    if len(approaches) > len(shown):
+        lines.append(f"  and {len(approaches) - len(shown)} more that came closer")
+    return lines
+
+
+def evidence_lines(result: Result) -> list[str]:
+    evidence = result.evidence
+    if result.verdict == Verdict.PROVED:
+        lines = ["  the domain is finite, and the judge decided every point of it"]
+    elif evidence.judged:
+        ties = f" ({evidence.ties:,} as ties)" if evidence.ties else ""
+        undecided = f", and {evidence.undecided:,} left undecided" if evidence.undecided else ""
+        lines = [
+            f"  {evidence.admissible:,} admissible points of {result.points:,}; {evidence.judged:,} decided by the "
+            f"judge{ties}{undecided}; {evidence.hypothesis_examples:,} drawn by Hypothesis"
+        ]
+    else:  # floats may have taken some points for admissible, and only the judge can say
+        lines = [f"  {result.points:,} points were tried"] if result.points else []
+    if result.certificate:
+        lines.append(f"  {result.certificate}")
+    if evidence.sizes:
+        lines.append(
+            f"  sizes: {sizes(evidence.sizes)}" + ("" if evidence.all_sizes else "; other sizes were not tried")
+        )
+    lines += [f"  skipped {point(skipped) or 'all sizes'}: {why}" for skipped, why in evidence.skipped[:_MOST_LINES]]
+    return lines + approach_lines(evidence) * (result.verdict == Verdict.SURVIVED)
+
+
+def headline(result: Result) -> str:
+    return f"{result.verdict.upper()}  {result.name}  {os.path.basename(result.file)}:{result.line}"
+
+
+def describe(result: Result | Evaluation) -> str:
+    if isinstance(result, Evaluation):
+        lines = [f"{result.outcome.upper()}  {result.name}", f"  at {point(result.point)}"]
+        if result.reason:
+            lines.append(f"  {'not met: ' * (result.outcome == 'inadmissible')}{result.reason}")
+        return "\n".join([*lines, "", *_table(result.links, is_chain=result.is_chain)]).rstrip()
+    lines = [headline(result)]
+    if result.witness is not None:
+        lines += [f"  at {point(result.witness)}"] if result.witness else []
+        lines += [f"  {result.reason}"] if result.reason else []
+        lines += ["", *_table(result.links, is_chain=result.is_chain), *ends(result), ""]
+        lines.append(f"  {result.certificate}; found by {result.found_by}")
+        if result.found_by != "a pinned example":
+            pin = example(result.witness)
+            lines.append(
+                f"  to keep it: {pin}" if len(pin) < 2000 else "  the whole witness is in result.witness and in --json"
+            )
+    else:
+        lines += [f"  {result.reason}"] if result.reason else []
+        lines += evidence_lines(result)
+        lines += ["", *_table(result.links, is_chain=True)] if result.is_chain else []
+    lines += [f"  {note}" for note in result.notes]
+    if result.erratum and result.as_expected:
+        lines.append(f"  a known erratum: {result.erratum}")
+    elif result.erratum:
+        lines.append(
+            f"  It is marked as an erratum ({result.erratum}), but it was not refuted. If the statement has been "
+            "repaired, remove @erratum; otherwise pin a witness with @example."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""A user's files: finding and running their claims, the ledger, and hunts."""

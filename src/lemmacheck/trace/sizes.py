@@ -1,0 +1,212 @@
+"""Which sizes to read a claim at, and in what order.
+
+Two walks take turns, and get about the same work each. One goes up from the smallest sizes. The other tries the
+declared top, then sizes in between, and at last all the rest. So no large size can crowd out the small ones, and the
+order does not depend on the budget.
+"""
+
+import random
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count, zip_longest
+
+from lemmacheck.core import limits
+from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.core.exact import OPERATION_WORK, cost
+from lemmacheck.core.statement import Statement
+from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
+
+STEP_WORK = 6e-6
+"""Of one step of the tracer."""
+_PATIENCE = 1.0
+"""The work that reading one further size may take, or judging one of its points, when there is no time budget."""
+_FIRST_LOOK = 0.004
+"""The least work that the search gives to a size."""
+_FIRST_SMALL, _FIRST_SMALL_WORK = 3, 0.05
+"""So many of the smallest sizes come before the top, unless they take more work than this."""
+_LEAD = 0.1
+"""The work by which the walk from the top may be ahead."""
+_SLOW = 0.02
+"""The work from which reading a size would be felt by the search."""
+_MODEST = 31
+"""Stands for the top of a range that has none, or that is too wide to go through."""
+
+Walk = Iterator[Statement | None]
+"""It pauses with None after sizes that gave no statement, so that the other walk can have its turn."""
+
+
+@lru_cache(maxsize=256)
+def size_order(lo: int | None, hi: int | None) -> list[int]:
+    """The values to try for a size: the smallest, the furthest, and then the others, the most telling first."""
+    if lo is not None and lo >= 0:
+        return _upwards(lo, hi)
+    below = [-n for n in _upwards(0 if hi is None else max(0, -hi), None if lo is None else -lo)]
+    above = _upwards(1, hi)
+    mixed = (n for pair in zip_longest(above[2:], below[3:]) for n in pair if n is not None)
+    return [*above[:2], *below[:3], *mixed]
+
+
+def _upwards(first: int, last: int | None) -> list[int]:
+    span = limits.SIZE_SPAN if last is None else min(last - first, limits.SIZE_SPAN)
+    top = span if span < limits.SIZE_SPAN else _MODEST
+    if span < 0:
+        return []
+    steps = [top, 1, round(top**0.5), top // 2, top - 1, 2, round(top**0.75), 3 * top // 4, 3]
+    if top < span:
+        steps += [127, 511, 63, 255, 2047, span]
+    steps = [step for step in steps if 0 <= step <= span]
+    if last is not None and top < span:
+        far = (span * 8**power for power in range(1, 13))
+        steps = [last - first, *steps, *(step for step in far if first + step < last)]
+    rest = list(range(span + 1))
+    random.Random(0).shuffle(rest)
+    rest.sort(key=lambda step: max(step, top).bit_length())
+    return [first + step for step in dict.fromkeys([0, *steps, *rest])]
+
+
+def _point_work(statement: Statement) -> float:
+    """About what the judge needs for one point."""
+    return OPERATION_WORK * sum(cost(node, statement.nodes) for node in statement.nodes)
+
+
+def _at_least(sizes: Sizes, large: Sizes) -> bool:
+    return bool(large) and all(name in sizes and abs(sizes[name]) >= abs(n) for name, n in large.items())
+
+
+class SizeWalk:
+    """The statements of a claim, read as they are asked for."""
+
+    def __init__(self, reader: Reader, effort: Effort) -> None:
+        self.reader, self.effort = reader, effort
+        self.skipped: list[tuple[Sizes, str]] = []
+        """Sizes that were given up, each with the reason. No larger ones are read."""
+        self.complete = False
+        """Every admissible choice of sizes has been given out."""
+        self._bounded = True
+        self._given = self._slow_reads = 0
+        self._work = 0.0
+        """Of reading the sizes so far, and of a first look at each."""
+        self._first_point_work = 0.0
+        self._answers: dict[tuple[tuple[str, int], ...], UnknownSize | None] = {}
+
+    def __iter__(self) -> Iterator[Statement]:
+        rising, telling = self._rising(), self._telling()
+        work = dict.fromkeys([rising, telling], 0.0)
+        while telling in work:
+            small_first = self._given < _FIRST_SMALL and self._work < _FIRST_SMALL_WORK
+            walk = rising if rising in work and (small_first or work[telling] > work[rising] + _LEAD) else telling
+            before = self._work
+            try:
+                statement = next(walk)
+            except StopIteration:
+                del work[walk]
+                continue
+            work[walk] += self._work - before
+            if statement:
+                yield statement
+        self.complete = self._bounded and not self.skipped
+        if self.skipped and not self._given:
+            raise TooLarge(self.skipped[0][1])
+
+    def unreached(self) -> list[Sizes]:
+        """The declared tops that have been neither read nor skipped."""
+        tops: Sizes = {}
+        for question in filter(None, self._answers.values()):
+            if question.hi is not None and size_order(question.lo, question.hi):
+                tops[question.name] = max(question.hi, tops.get(question.name, question.hi))
+        read = {pair for key, answer in self._answers.items() if answer is None for pair in key}
+        return [{name: top} for name, top in tops.items() if (name, top) not in read]
+
+    def _rising(self) -> Walk:
+        span = 1
+        while span <= limits.SIZE_SPAN:
+            yield from self._all({}, span)
+            if not any(self._answers.values()):
+                return
+            span += 1 + span // 4
+
+    def _telling(self) -> Walk:
+        for draw in range(1, 48):
+            yield self._descend(draw)
+        yield from self._all({})
+
+    def _descend(self, draw: int) -> Statement | None:
+        """The top corner, two mixed corners, and then the first size by its size_order with the others at random."""
+        sizes: Sizes = {}
+        for depth in count():
+            answer = self._ask(sizes)
+            if not isinstance(answer, UnknownSize):
+                return answer
+            if not (values := size_order(answer.lo, answer.hi)):
+                return None
+            if draw < 4:
+                rung = 1 if draw == 1 else (draw + depth) % 2
+            else:
+                rung = random.Random(draw * 16 + depth).choice([0, 1, 1, 2, 3, 4, draw]) if depth else draw - 2
+            sizes = sizes | {answer.name: values[rung % len(values)]}
+        return None
+
+    def _all(self, sizes: Sizes, span: int | None = None) -> Walk:
+        """Every choice that extends `sizes`; with `span`, those in which no further size is that far from its least."""
+        answer = self._ask(sizes)
+        if not isinstance(answer, UnknownSize):
+            yield answer
+            return
+        values = size_order(answer.lo, answer.hi)
+        if span is not None:
+            values = sorted((n for n in values if abs(n - values[0]) < span), key=lambda n: abs(n - values[0]))
+        for value in values:
+            yield from self._all(sizes | {answer.name: value}, span)
+
+    def _ask(self, sizes: Sizes) -> Statement | UnknownSize | None:
+        """What the claim is at these sizes. A statement is given out once."""
+        key = tuple(sizes.items())
+        if key in self._answers:
+            return self._answers[key]
+        if any(_at_least(sizes, large) for large, _ in self.skipped):
+            self.effort.spend(STEP_WORK)
+            self._work += STEP_WORK
+            return None
+        answer = self._read(sizes)
+        self._answers[key] = answer if isinstance(answer, UnknownSize) else None
+        if isinstance(answer, UnknownSize):
+            ends = answer.lo, answer.hi
+            self._bounded &= ends[0] is not None and ends[1] is not None and ends[1] - ends[0] <= limits.SIZE_SPAN
+        self._given += isinstance(answer, Statement)
+        return answer
+
+    def _read(self, sizes: Sizes) -> Statement | UnknownSize | None:
+        effort, before = self.effort, self.reader.steps
+        effort.spend(2e-4)
+        timed = effort.deadline is not None
+        # The first statement may take all that the limits and the time allow. Later ones must leave some over.
+        reserve = effort.left / 2 if self._given else 0
+        too_much = "too much of the budget" if timed else "more than the default effort; give a budget"
+
+        def watch(steps: int) -> None:
+            if (effort.left <= reserve) if timed else (self._given and steps * STEP_WORK > _PATIENCE):
+                raise TooLarge(f"reading it takes {too_much}") if self._given else Spent
+
+        try:
+            answer = self.reader.read(sizes, watch)
+            if isinstance(answer, Statement):
+                point_work = _point_work(answer)
+                self._first_point_work = self._first_point_work or point_work
+                if point_work > max(reserve if timed else _PATIENCE, 4 * self._first_point_work):
+                    raise TooLarge(f"judging one of its points takes {too_much}")
+                self._work += _FIRST_LOOK + 2 * point_work
+            return answer
+        except ClaimError as error:
+            # Far out, a number may be too long for Python to work with, and the claim is none the worse for that.
+            if not isinstance(error, TooLarge) and all(abs(n) <= 2 * limits.SIZE_SPAN for n in sizes.values()):
+                raise
+            self.skipped.append((sizes, str(error)))
+            return None
+        finally:
+            work = (self.reader.steps - before) * STEP_WORK
+            effort.used += work
+            self._work += work + 2e-4
+            if work > _SLOW and self._slow_reads < 2:  # two slow sizes, such as the ends, take nothing from the search
+                self._slow_reads += 1
+                effort.grant(effort.allowance + work)
