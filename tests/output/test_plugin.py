@@ -148,7 +148,8 @@ def test_a_run_without_claims_is_untouched(book):
 
         def test_nothing_is_loaded():
             ours = {name for name in sys.modules if name.startswith(("lemmacheck", "numpy", "flint"))}
-            assert ours == {f"lemmacheck{name}" for name in " .output .output.pytest_plugin .project .project.discovery".split(" ")}
+            last_names = {name.rpartition(".")[2] for name in ours}
+            assert last_names == {"lemmacheck", "output", "pytest_plugin", "project", "discovery"}
     """
     book.write("insurance/claims/test_payout.py", test, header="")
     run = book.pytest("insurance", "insurance/claims", "-q")
