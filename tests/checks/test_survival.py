@@ -22,7 +22,7 @@ from lemmacheck.trace.sizes import SizeWalk, size_order
 
 
 def tied_hypothesis(x):
-    assume(np.sin(x) ** 2 + np.cos(x) ** 2 == 1)
+    assume(np.sin(2 * x + 2) == 2 * np.sin(x + 1) * np.cos(x + 1))
     return x <= 0
 
 
@@ -35,7 +35,7 @@ UNEARNED = {
         forall(a=reals(ge=0, le=3))(lambda a: integral(lambda t: np.sin(t) / t, 0, a) <= a / 10),
         "the integral at test_survival.py",
     ),
-    "a tied hypothesis": (forall(x=reals(ge=0, le=1))(tied_hypothesis), "np.cos(x) ** 2 == 1 is a tie"),
+    "a tied hypothesis": (forall(x=reals(ge=0, le=1))(tied_hypothesis), "np.cos(x + 1) is a tie"),
     "ties among integers": (
         forall(n=integers(ge=1, le=20))(lambda n: np.sin(n * np.pi / 6) < 1),
         "looks false at n = 3,",

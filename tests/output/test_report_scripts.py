@@ -48,7 +48,7 @@ def run(code, capsys):
 @pytest.mark.parametrize(("kind", "name"), WITNESSES)
 def test_the_script_of_a_known_witness_prints_the_judges_sides(kind, name, capsys):
     claim = getattr(import_module(f"benchmarks.corpus.{kind}_false"), name)
-    result = check(claim, budget=0.01, replay=[WITNESSES[kind, name]])
+    result = check(claim, replay=[WITNESSES[kind, name]])
     code = script_for(claim, **result.witness).code
     imports = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom))
     assert {getattr(node, "module", node.names[0].name) for node in imports} <= {"mpmath", *sys.stdlib_module_names}
