@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 
 from lemmacheck.checks import evidence, explain
 from lemmacheck.checks.result import Evaluation, LinkResult, Result, Verdict
+from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Overrun, limited, pace
-from lemmacheck.core.judge import Judge, Opinion, Outcome, Ruling
+from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language import point_text
@@ -26,6 +27,7 @@ from lemmacheck.search.simplify import simplified
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader, earlier_variables
 from lemmacheck.trace.sizes import SizeWalk
+from lemmacheck.verify.opinions import Opinion, ask_mpmath
 from lemmacheck.verify.rerun import AGREES, rerun
 
 View = Callable[[Statement], Statement]
@@ -208,12 +210,12 @@ class Check:
             ruling = judge.rule(point)
         if ruling is None:
             return evidence.doubted(result, point, "the budget ended before a witness was certified; give a larger one")
-        if not ruling.outcome.fails:
+        if (certificate := for_witness(statement, point, ruling)) is None:
             return _withheld(result, "that it fails", point, Opinion(f"at a second look the point {ruling.outcome}"))
-        opinions = self.rerun(statement, point, ruling), judge.second_opinion(point, ruling)
+        opinions = self.rerun(statement, point, ruling), ask_mpmath(judge, point, ruling)
         if objection := next((opinion for opinion in opinions if opinion.objects), None):
             return _withheld(result, "that it fails", point, objection)
-        verdict, arithmetic = _VERDICTS[ruling.outcome], "rational" if judge.is_rational(ruling) else "ball"
+        verdict, arithmetic = certificate.verdict, certificate.arithmetic
         ruling = explain.readable(judge, point, ruling)
         links = [explain.link_at(link, statement, ruling) for link in statement.links]
         links = [replace(link, verdict=Verdict.REFUTED) if link.holds_here is False else link for link in links]

@@ -1,22 +1,10 @@
 """What a check returns. Plain data."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from importlib import import_module
 
+from lemmacheck.core.certificate import Verdict as Verdict
 from lemmacheck.language.points import Witness
-
-
-class Verdict(StrEnum):
-    REFUTED = "refuted"
-    UNDEFINED = "undefined"
-    SURVIVED = "survived"
-    PROVED = "proved"
-    INCONCLUSIVE = "inconclusive"
-
-    @property
-    def holds(self) -> bool:
-        return self in (Verdict.SURVIVED, Verdict.PROVED)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from lemmacheck.checks.check import Check, View, adversary
 from lemmacheck.checks.result import Evidence
 from lemmacheck.core.effort import Effort, Limit, Spent
-from lemmacheck.core.judge import Opinion, Ruling
+from lemmacheck.core.judge import Ruling
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language import point_text
@@ -19,6 +19,7 @@ from lemmacheck.search.scorer import Finding
 from lemmacheck.search.space import Space
 from lemmacheck.trace.reader import REMEDY, Reader, Sizes, UnknownSize, Watch
 from lemmacheck.trace.sizes import SizeWalk
+from lemmacheck.verify.opinions import Opinion
 from lemmacheck.verify.rerun import rerun
 
 _SLOWEST = 4

@@ -10,12 +10,10 @@ from functools import cached_property
 from typing import Any
 
 import mpmath
-import numpy as np
-from flint import arb, fmpq
 
 from lemmacheck.core import limits
-from lemmacheck.core.effort import Overrun
 from lemmacheck.core.exact import ExactProgram, Values
+from lemmacheck.core.gaps import least_gap
 from lemmacheck.core.primitives import balls, rounded
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value, is_false, is_true
 from lemmacheck.core.primitives.record import entries
@@ -47,14 +45,8 @@ class Ruling:
     values: Values
     if_tied: Outcome | None = None
     """For an undecided point: its outcome if numbers that agree to hundreds of bits are equal."""
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """What another way of computing makes of a ruling."""
-
-    text: str
-    objects: bool = False
+    certain: bool = False
+    """The outcome is proved. It is not, if ties were taken for equality or if mpmath computed it."""
 
 
 class Judge:
@@ -67,14 +59,14 @@ class Judge:
         self.program = ExactProgram(statement.nodes, self._outputs)
         self._tie_bits = limits.PRECISION if self.program.work < 2000 else 2048
         # A recurrence costs balls about a bit a round, and a run at too few bits takes as long as one at enough.
-        self._first_bits = 128 if len(statement.nodes) < 1000 else 512 if len(statement.nodes) < 4000 else 2048
+        self.first_bits = 128 if len(statement.nodes) < 1000 else 512 if len(statement.nodes) < 4000 else 2048
 
     def rule(self, point: Point, *, quick: bool = False, most_bits: int = limits.PRECISION) -> Ruling:
         """Raise the precision until the point is decided. A `quick` ruling settles for a tie much sooner."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
-            return Ruling(Outcome.INADMISSIBLE, self._first_bits, {})
-        bits = min(self._first_bits, most_bits)
+            return Ruling(Outcome.INADMISSIBLE, self.first_bits, {}, certain=True)
+        bits = min(self.first_bits, most_bits)
         while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
             # A term of the third order in the smallest number about must still be visible.
             if bits >= min(most_bits, max(512 if quick else self._tie_bits, 3 * self._extent(point) + 256)):
@@ -96,7 +88,7 @@ class Judge:
     def _run(self, point: Point, bits: int, *, ties: bool = False, history: bool = False) -> Ruling:
         with balls.precision(bits, ties=ties, history=history):
             values = self.program.at(point)
-        return Ruling(self._outcome(values, is_true, is_false), bits, values)
+        return Ruling(self._outcome(values, is_true, is_false), bits, values, certain=not ties)
 
     def _beyond_bits(self, point: Point, undecided: Ruling, *, quick: bool) -> Ruling:
         """Where precision does not help: a proof from the history of the balls, or else a tie as evidence."""
@@ -145,35 +137,9 @@ class Judge:
             return Ruling(Outcome.UNDECIDED, bits, {})
         return Ruling(self._outcome(values, rounded.ONE.__eq__, lambda x: x is not UNDEFINED and not x), bits, values)
 
-    def second_opinion(self, point: Point, ruling: Ruling) -> Opinion:
-        try:
-            return self._ask_mpmath(point, ruling)
-        except Overrun:
-            return Opinion("not confirmed with mpmath in time")
-
-    def _ask_mpmath(self, point: Point, ruling: Ruling) -> Opinion:
-        bits = 256 if ruling.bits <= self._first_bits else 2 * ruling.bits
-        while (estimate := self.estimate(point, bits)).outcome != ruling.outcome:
-            if estimate.outcome == Outcome.UNDECIDED:
-                return Opinion("not confirmed with mpmath, which cannot compute numbers this large or this rough")
-            if bits > limits.PRECISION or bits * self.program.work > 1e9:
-                margin = self.margin(estimate) if estimate.outcome.holds else None
-                if margin and margin > 0 and ruling.outcome == Outcome.VIOLATED:
-                    return Opinion(f"mpmath finds that it holds there, at {bits} bits", objects=True)
-                return Opinion(f"not confirmed with mpmath, which cannot resolve it at {bits} bits")
-            bits *= 4
-        return Opinion("confirmed with mpmath")
-
     def margin(self, ruling: Ruling, *, but_ties: bool = False) -> float | None:
         """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
-        with balls.precision(ruling.bits), mpmath.workprec(ruling.bits):
-            gaps = [
-                relative_gap(link.op, a, b)
-                for link in self.statement.links
-                for a, b in sides_at(link, ruling.values)
-                if a is not UNDEFINED and b is not UNDEFINED
-            ]
-        return min((gap for gap in gaps if gap == gap and (gap or not but_ties)), default=None)
+        return least_gap(self.statement, ruling.values, ruling.bits, but_ties=but_ties)
 
     def unmet(self, ruling: Ruling) -> list[str]:
         """The hypotheses that a point is not known to meet."""
@@ -181,10 +147,6 @@ class Judge:
             return ["an integer variable is whole"]
         hypotheses = self.statement.assumptions
         return list(dict.fromkeys(h.text for h in hypotheses if not all(map(is_true, entries(ruling.values[h.node])))))
-
-    def is_rational(self, ruling: Ruling) -> bool:
-        """Whether no ball had a part in the ruling."""
-        return all(type(x) is not arb for value in ruling.values.values() for x in entries(value))
 
 
 def first_without_value(statement: Statement, ruling: Ruling) -> int:
@@ -205,28 +167,3 @@ def first_without_value(statement: Statement, ruling: Ruling) -> int:
 
 def _longest(numbers: list[Any]) -> int:
     return int(max((max(x.numerator.bit_length(), x.denominator.bit_length()) for x in numbers), default=0))
-
-
-def sides_at(link: Any, values: Values) -> list[tuple[Any, Any]]:
-    """The two sides of a link, entry by entry."""
-    if not link.sides or not values:
-        return []
-    left, right = (values[side.node] for side in link.sides)
-    if not hasattr(left, "shape") and not hasattr(right, "shape"):
-        return [(left, right)]
-    return list(np.broadcast(np.asarray(left, dtype=object), np.asarray(right, dtype=object)))
-
-
-def relative_gap(op: str, a: Any, b: Any) -> float:
-    """By how much `a op b` holds, as a share of |a| + |b|; against an exact zero, as a share of |a| + |b| + 1."""
-    if type(a) in (fmpq, arb):
-        difference = arb(b - a)
-        if difference.contains(0):
-            return 0.0 if difference.is_finite() else float("nan")
-    else:
-        difference = rounded.add(b, -a)
-        if not difference:
-            return 0.0
-    share = float(difference / (abs(a) + abs(b) + (1 if a == 0 or b == 0 else 0)))
-    share = share or (5e-324 if difference > 0 else -5e-324)
-    return {"==": -abs(share), "!=": abs(share), ">": -share, ">=": -share}.get(op, share)

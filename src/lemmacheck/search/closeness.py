@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lemmacheck.core.judge import Judge, Ruling, relative_gap, sides_at
+from lemmacheck.core.gaps import relative_gap, sides_at
+from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point
 from lemmacheck.search.climbing import descend, evolve

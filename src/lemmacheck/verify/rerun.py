@@ -23,12 +23,13 @@ from flint import arb
 
 from lemmacheck.core.effort import Limit, Overrun, limited, pace
 from lemmacheck.core.exact import to_floats
-from lemmacheck.core.judge import Opinion, Outcome, Ruling, first_without_value
+from lemmacheck.core.judge import Outcome, Ruling, first_without_value
 from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.language import notation
 from lemmacheck.language.points import Witness
 from lemmacheck.search.shaken import Floats, Shaken, shaken
 from lemmacheck.trace.source import definition, nested
+from lemmacheck.verify.opinions import Opinion
 
 AGREES = Opinion("reproduced in plain Python")
 _ROUNDING = Opinion("too fine for plain Python's floats")

@@ -55,6 +55,7 @@ class _OfFunction(Primitive):
 
 class Root(_OfFunction):
     name, partial = "root", "a function that does not change sign between the two ends"
+    trusts = "the function of a root is monotone"
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         def solve(lo: Any, hi: Any, *captured: Any) -> Any:
@@ -191,6 +192,7 @@ def _mp_root(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:
 
 class Integral(_OfFunction):
     name, partial = "integral", "a function that has no value on a part of the interval"
+    trusts = "an integrand has a value on the whole interval"
 
     # Tanh-sinh quadrature: the nodes as fractions of the interval, and their weights.
     _steps = np.linspace(-3.1, 3.1, 125)

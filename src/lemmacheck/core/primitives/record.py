@@ -23,6 +23,8 @@ class Primitive:
     """Whether the float rule can add rounding error."""
     partial: str | None = None
     """If it can be without a value: when, in words."""
+    trusts: str | None = None
+    """What its exact rules take on trust from the user, as a clause."""
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         """`rule(*args)`, for arguments of these shapes."""

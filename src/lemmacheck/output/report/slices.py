@@ -14,7 +14,8 @@ import numpy as np
 
 from lemmacheck.core.effort import Limit, limited
 from lemmacheck.core.exact import OPERATION_WORK
-from lemmacheck.core.judge import Judge, Outcome, relative_gap, sides_at
+from lemmacheck.core.gaps import relative_gap, sides_at
+from lemmacheck.core.judge import Judge, Outcome
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.errors import ClaimError
