@@ -25,7 +25,7 @@ from pathlib import Path
 import numpy as np
 
 from lemmacheck import Claim, ClaimError
-from lemmacheck.core.effort import Effort
+from lemmacheck.effort import Effort
 from lemmacheck.project import discovery
 from lemmacheck.project.imports import beside, imports_of
 from lemmacheck.project.ledger.comparing import compare

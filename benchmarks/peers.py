@@ -18,7 +18,8 @@ from scipy.optimize import differential_evolution
 
 from lemmacheck import ClaimError, Domain
 from lemmacheck.checks.check import Check
-from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.core.pace import Spent
+from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.scheduler import METHODS
 from lemmacheck.search.scorer import Found, Scorer

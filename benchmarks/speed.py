@@ -16,8 +16,8 @@ import numpy as np
 from tabulate import tabulate
 
 from lemmacheck import check, forall, integers, reals, simplex
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.judge import Judge
+from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scorer import Aim, Finding, Scorer

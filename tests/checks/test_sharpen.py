@@ -17,7 +17,7 @@ from lemmacheck import ClaimError, assume, erratum, exact, forall, integers, rea
 from lemmacheck.checks import sharpening
 from lemmacheck.checks.sharpening.guessing import closed_form
 from lemmacheck.checks.sharpening.scale import Decimals, rounded
-from lemmacheck.core.effort import Effort
+from lemmacheck.effort import Effort
 
 THIRD = 1 / 3
 

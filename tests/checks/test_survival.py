@@ -13,8 +13,9 @@ from hypothesis.configuration import storage_directory
 
 from lemmacheck import assume, chain, check, example, expect, forall, integers, integral, reals, root
 from lemmacheck.checks import explain
-from lemmacheck.core.effort import Effort, Limit, Overrun, limited
 from lemmacheck.core.judge import Judge
+from lemmacheck.core.pace import Limit, Overrun, limited
+from lemmacheck.effort import Effort
 from lemmacheck.language import point_text
 from lemmacheck.output import text
 from lemmacheck.trace.reader import Reader

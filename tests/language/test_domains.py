@@ -1,5 +1,6 @@
 """Each domain: its strategy gives members, its boundary belongs to it, and its adversary is tried."""
 
+import inspect
 from fractions import Fraction
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lemmacheck import ClaimError, ball, check, exact, forall, integers, monotone, psd, reals, simplex
+from lemmacheck import ClaimError, Domain, ball, check, exact, forall, integers, monotone, psd, reals, simplex
 
 # For each: a point of its boundary, and one just outside.
 DOMAINS = [
@@ -66,3 +67,9 @@ def test_an_adversary_finds_a_needle():
         return np.any(np.floor(4 * x) * 7919 % 104729 != np.array([49382, 2713]) * 7919 % 104729)
 
     assert check(haystack).verdict == "refuted"
+
+
+def test_a_domain_has_a_signature_that_editors_show():
+    signature = inspect.signature(reals)
+    assert list(signature.parameters) == ["ge", "gt", "le", "lt", "shape", "adversary"]
+    assert signature.return_annotation is Domain

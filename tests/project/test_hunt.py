@@ -13,7 +13,7 @@ from fractions import Fraction
 import pytest
 
 from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
-from lemmacheck.core.effort import Effort
+from lemmacheck.effort import Effort
 from lemmacheck.language.points import Witness
 from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.coordinator import Hunt

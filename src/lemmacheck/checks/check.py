@@ -12,9 +12,10 @@ from typing import Any, ClassVar
 from lemmacheck.checks import evidence, explain
 from lemmacheck.checks.result import Evaluation, LinkResult, Result, Verdict
 from lemmacheck.core.certificate import for_witness
-from lemmacheck.core.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Overrun, limited, pace
 from lemmacheck.core.judge import Judge, Outcome, Ruling
+from lemmacheck.core.pace import Overrun, limited, pace
 from lemmacheck.core.statement import Link, Point, Statement
+from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim

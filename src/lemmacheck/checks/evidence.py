@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lemmacheck.checks import explain
 from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
-from lemmacheck.core.effort import Overrun
+from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point
 from lemmacheck.language import point_text
 from lemmacheck.language.points import Witness, fitted

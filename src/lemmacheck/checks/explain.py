@@ -8,9 +8,9 @@ import numpy as np
 from flint import arb
 
 from lemmacheck.checks.result import LinkResult
-from lemmacheck.core.effort import Overrun
 from lemmacheck.core.gaps import relative_gap, sides_at
 from lemmacheck.core.judge import Judge, Ruling, first_without_value
+from lemmacheck.core.pace import Overrun
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value, is_false, is_true
 from lemmacheck.core.primitives.record import entries

@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 
 from lemmacheck.checks.check import Check, View, adversary
 from lemmacheck.checks.result import Evidence
-from lemmacheck.core.effort import Effort, Limit, Spent
 from lemmacheck.core.judge import Ruling
+from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language import point_text
 from lemmacheck.search.scheduler import Scheduler
@@ -22,9 +23,6 @@ from lemmacheck.trace.sizes import SizeWalk
 from lemmacheck.verify.opinions import Opinion
 from lemmacheck.verify.rerun import rerun
 
-_SLOWEST = 4
-"""Seconds for each unit of work, beyond which a share of a time is cut short."""
-
 
 def searched(evidence: Evidence) -> str:
     """What a search covered, in a few words."""
@@ -32,36 +30,6 @@ def searched(evidence: Evidence) -> str:
     if len(sizes) > 60:
         sizes = f"{len(evidence.sizes)} choices of sizes, up to {point_text.point(evidence.sizes[-1])}"
     return f"{evidence.admissible:,} admissible point{'s' * (evidence.admissible != 1)}" + f"; {sizes}" * bool(sizes)
-
-
-class Share(Effort):
-    """A fixed amount of work, so that a seed takes one path on any machine, which also ends when `whole` does."""
-
-    def __init__(self, whole: Effort, work: float, most: float | None = None) -> None:
-        """A large claim is granted more work, up to `most`."""
-        super().__init__(work=work)
-        self.whole, self.most = whole, whole.allowance / 8 if most is None else most
-        self.over_budget = False
-        """It needed more than that."""
-        # Work only estimates time, and one search must not take the time of all the others.
-        self._clock = None if whole.deadline is None else Effort(_SLOWEST * self.most)
-
-    def spend(self, work: float) -> None:
-        if self._clock and self._clock.left <= 0:
-            self.over_budget = True
-            raise Spent
-        super().spend(work)
-        self.whole.spend(work)
-
-    def grant(self, work: float) -> None:
-        self.over_budget |= work > self.most
-        super().grant(min(work, self.most))
-
-    def overtime(self, share: float) -> Limit:
-        return self.whole.overtime(share)
-
-    def extra(self, work: float, share: float) -> Effort:
-        return Share(self.whole, work)
 
 
 def first_statements(reader: Reader, effort: Effort, count: int = 8) -> list[Statement]:

@@ -11,8 +11,8 @@ import mpmath
 import numpy as np
 from flint import arb, fmpq
 
-from lemmacheck.core.effort import pace
 from lemmacheck.core.graph import Body, Node, ancestors, descendants, inputs
+from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES, balls, rounded
 from lemmacheck.core.primitives.record import Arithmetic, Rule, entries, objects
 

@@ -24,6 +24,8 @@ class Variable:
 
     name: str
     kind: str
+    """The name of its kind of domain."""
+    integer: bool
     shape: Shape
     node: int
     raw: int
@@ -33,10 +35,6 @@ class Variable:
     lo_open: bool
     hi_open: bool
     has_adversary: bool
-
-    @property
-    def integer(self) -> bool:
-        return self.kind == "integers"
 
     @property
     def size(self) -> int:

@@ -91,12 +91,3 @@ def from_bound(z: float, lo: Any, hi: Any, *, integer: bool) -> Any:
     else:
         inset = share * (1 if integer else abs(bound) if bound * inward < 0 else max(abs(bound), 1))
     return bound + inward * (int(inset) if integer else inset)
-
-
-def on_sphere(x: list[Fraction]) -> list[Fraction]:
-    """A rational point of the unit sphere in about the direction of x, by stereographic projection."""
-    u = np.array(x, dtype=float)
-    pole = int(np.abs(u).argmax())
-    t = rationals(np.where(np.arange(len(u)) == pole, 0.0, u / (np.linalg.norm(u) + abs(u[pole]))))
-    square = sum((s * s for s in t), Fraction(0))
-    return [((1 - square) * (1 if u[pole] > 0 else -1) if k == pole else 2 * s) / (1 + square) for k, s in enumerate(t)]

@@ -12,6 +12,7 @@ import numpy as np
 
 from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.statement import Statement, Variable
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import Algebra
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.quadrics import Quadric
@@ -134,25 +135,21 @@ class Completion:
 def _directions(statement: Statement) -> list[Direction]:
     """The best first: free reals before constrained ones, and later entries before earlier."""
     directions = []
-    order = {"reals": 0, "simplex": 1, "ball": 1, "monotone": 1, "integers": 2}
-    usable = [v for v in reversed(statement.variables) if v.kind in order]
-    for v in sorted(usable, key=lambda v: (order[v.kind], (v.lo is not None) + (v.hi is not None))):
+    usable = [v for v in reversed(statement.variables) if KINDS[v.kind].entrywise]
+    for v in sorted(usable, key=lambda v: (KINDS[v.kind].solving_order, (v.lo is not None) + (v.hi is not None))):
         for position in reversed(range(max(0, v.size - _MOST_UNKNOWNS), v.size)):
-            step = np.zeros(v.size, dtype=int)
-            step[position] = 1
-            if v.kind == "simplex":
-                step[position - position % v.shape[-1]] -= 1
-            directions.append((v, step.reshape(v.shape)))
+            step = (np.arange(v.size) == position).astype(int).reshape(v.shape)
+            directions.append((v, KINDS[v.kind].direction(step)))
     return directions[:_MOST_UNKNOWNS]
 
 
 def _blocks(program: FloatProgram, statement: Statement, directions: list[Direction]) -> list[_Block]:
     rng = np.random.default_rng(0)
-    base = {v.name: rng.uniform(0.3, 0.7, (*v.shape, 1)) for v in statement.variables}
+    base = {}
     for v in statement.variables:
-        if v.kind == "simplex":
-            base[v.name] /= base[v.name].sum(-2, keepdims=True)
-        base[v.name] = np.ceil(base[v.name]) if v.integer else base[v.name]
+        values, rescale = rng.uniform(0.3, 0.7, v.shape), KINDS[v.kind].rescale
+        values = rescale(values.astype(object), None).astype(float) if rescale else values
+        base[v.name] = (np.ceil(values) if v.integer else values)[..., None]
 
     def differences(moves: Any) -> tuple[Any, Any]:
         """The slope of each equation along each column of `moves`, and whether it is straight there."""

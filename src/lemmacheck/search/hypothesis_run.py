@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
 
@@ -21,6 +20,7 @@ from lemmacheck.core.judge import Outcome
 from lemmacheck.core.statement import Point
 from lemmacheck.errors import ClaimError
 from lemmacheck.language import points
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.scorer import Scorer
 from lemmacheck.search.space import Block
@@ -171,7 +171,5 @@ def _adversarial(data: st.DataObject, adversary: Callable[[Point], Any], block: 
         raise ClaimError(f"The adversary of {v.name} fails with {error!r}. Give a Hypothesis strategy.") from None
     if value.shape != v.shape and value.size + v.size:
         raise ClaimError(f"The adversary of {v.name} draws the shape {value.shape}, and the domain has {v.shape}.")
-    if v.kind == "simplex":  # floats seldom sum to exactly 1
-        totals = value.sum(axis=-1, keepdims=True) * Fraction(1)
-        return (value / totals).tolist() if totals.all() else None
-    return value.reshape(v.shape).tolist()
+    value, rescale = value.reshape(v.shape), KINDS[v.kind].rescale
+    return (rescale(value, None) if rescale else value).tolist()  # floats seldom sum to exactly 1

@@ -11,6 +11,7 @@ from flint import fmpq
 from lemmacheck.core.exact import settled
 from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import Algebra
 
 
@@ -21,7 +22,8 @@ class Quadric:
         self.statement, self.sides = statement, statement.nodes[equation].args
         used = inputs(statement.nodes, ancestors(statement.nodes, [equation]))
         self.variables: list[Variable] = [v for v in statement.variables if v.name in used]
-        plain = not statement.nodes[equation].shape and all(v.kind in ("reals", "ball") for v in self.variables)
+        kinds = [KINDS[v.kind] for v in self.variables]
+        plain = not statement.nodes[equation].shape and all(k.entrywise and k.has_zero and not k.whole for k in kinds)
         self.anchor = self._anchor() if plain else None
         """A rational solution, if the equation is quadratic and one was found."""
 

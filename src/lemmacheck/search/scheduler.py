@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.effort import DEFAULT_WORK, Effort, Limit, Overrun, Spent, limited
 from lemmacheck.core.judge import Outcome
+from lemmacheck.core.pace import Limit, Overrun, Spent, limited
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import DEFAULT_WORK, Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.search import settling
 from lemmacheck.search.closeness import Closeness

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.core import limits
-from lemmacheck.core.effort import Effort, Limit, Overrun, limited, pace
 from lemmacheck.core.exact import OPERATION_WORK
 from lemmacheck.core.judge import Judge, Outcome, Ruling
+from lemmacheck.core.pace import Limit, Overrun, limited, pace
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import Effort
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.objective import Objective
 from lemmacheck.search.space import Space

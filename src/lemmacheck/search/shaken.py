@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lemmacheck.core.effort import pace
 from lemmacheck.core.exact import JUMPS, LAPACK, to_float
 from lemmacheck.core.graph import Node, Shape, ancestors, descendants, inputs
+from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.record import Entrywise, Primitive, Rule
 from lemmacheck.core.statement import Point, Statement, flat

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.effort import Effort, Spent
 from lemmacheck.core.judge import Outcome
+from lemmacheck.core.pace import Spent
 from lemmacheck.core.primitives.balls import simplest
 from lemmacheck.core.statement import Point, Statement, Variable, flat
+from lemmacheck.effort import Effort
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search.charts import EDGE
 from lemmacheck.search.climbing import evolve
 from lemmacheck.search.growing import regrown
@@ -137,7 +139,7 @@ class _Rounder:
         values = flat(self.point[v.name])
         if v.size > 1:
             any(self._accept({v.name: self._shaped(v, candidate)}) for candidate in self._together(v, values))
-        if v.size <= 32 and v.kind != "psd":
+        if v.size <= 32 and KINDS[v.kind].entrywise:
             for k in range(v.size):
                 values = flat(self.point[v.name])
                 any(
@@ -154,14 +156,10 @@ class _Rounder:
         for digits in (3, 8) if large else (1, 2, 3, 4, 6, 10):
             yield [_digits(x, digits) for x in values]
 
-    def _shaped(self, v: Variable, values: list[Any], keep: int = -1) -> Any:
-        """Values as a value of the variable. A probability vector's largest entry but `keep` makes it sum to 1."""
+    def _shaped(self, v: Variable, values: list[Any], keep: int | None = None) -> Any:
+        """Values as a member of the variable's domain, with the entry at `keep` as it is."""
         array = np.array([round(x) if v.integer else Fraction(x) for x in values], dtype=object).reshape(v.shape)
-        if v.kind == "simplex":
-            for number, lane in enumerate(array.reshape(-1, v.shape[-1])):
-                others = [k for k in range(len(lane)) if number * len(lane) + k != keep] or [0]
-                lane[max(others, key=lane.__getitem__)] += 1 - lane.sum()
-        return array.tolist()
+        return KINDS[v.kind].round_off(array, keep).tolist()
 
     def _accept(self, changes: Point) -> bool:
         point = self.scorer.space.complete(self.point | changes)

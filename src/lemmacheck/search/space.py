@@ -16,6 +16,7 @@ from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search import charts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
 from lemmacheck.search.equalities import Completion
@@ -192,10 +193,8 @@ class Space:
 
     def decode(self, v: Variable, raw: list[Any], point: Point) -> Any:
         """The member of a domain that a point of its box stands for."""
-        if v.kind == "ball" and v.size:  # a point outside stands for one on the boundary, which must be rational too
-            lanes = np.array(raw, dtype=object).reshape(-1, v.shape[-1]).tolist()
-            raw = [x for lane in lanes for x in (charts.on_sphere(lane) if sum(s * s for s in lane) > 1 else lane)]
-        value = np.array(raw, dtype=object).reshape(v.shape).tolist()
+        array = np.array(raw, dtype=object).reshape(v.shape)
+        value = (KINDS[v.kind].before_decoding(array) if v.size else array).tolist()
         if v.decoded == v.raw or not v.size:
             return value
         return _exact_value(self._exact[v.name][1], v.decoded, {**point, ("raw", v.name): value})
@@ -224,9 +223,7 @@ class Space:
                     if (bounds := self.bounds(v, point)) is None:
                         return None
                     lo, hi = (None if node is None else b.astype(float) for node, b in zip((v.lo, v.hi), bounds))
-                    x = np.array(point[v.name], dtype=float).reshape(v.shape)
-                    if v.kind == "psd":
-                        x = np.linalg.cholesky(x + np.eye(v.shape[-1]) * (1e-12 * np.abs(x).max() + 1e-300))
+                    x = KINDS[v.kind].encode(np.array(point[v.name], dtype=float).reshape(v.shape))
                     z[block.rows] = charts.coordinates(x.ravel(), lo, hi, integer=v.integer)
         except (OverflowError, np.linalg.LinAlgError):
             return None

@@ -11,6 +11,7 @@ import numpy as np
 
 from lemmacheck.core.graph import ancestors
 from lemmacheck.core.statement import Link, Side, Statement, Variable
+from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.space import Space
@@ -32,7 +33,7 @@ def levelled(space: Space, source: str) -> Levelled:
         values = {v.name: space.copies[v.node] for v in statement.variables}
         tape = FloatProgram(space.graph.nodes, values.values(), (), SEARCH_PRIMITIVES).run(drawn)
         given = {name: tape[node] for name, node in values.items()}
-        pending = [v for v in statement.variables if not v.integer and v.kind != "simplex"]
+        pending = [v for v in statement.variables if not v.integer and KINDS[v.kind].has_zero]
         while variable := _first_trivial(statement, source, pending, given):
             statement, pending = _level(statement, source, variable), pending[pending.index(variable) + 1 :]
             zeroed.append(variable.name)

@@ -11,9 +11,10 @@ from functools import lru_cache
 from itertools import count, zip_longest
 
 from lemmacheck.core import limits
-from lemmacheck.core.effort import Effort, Spent
 from lemmacheck.core.exact import OPERATION_WORK, cost
+from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Statement
+from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from lemmacheck.core import limits
-from lemmacheck.core.effort import Overrun
 from lemmacheck.core.judge import Judge, Outcome, Ruling
+from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point
 
 _FIRST_BITS = 256

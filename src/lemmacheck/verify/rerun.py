@@ -21,9 +21,9 @@ from typing import Any, cast
 import numpy as np
 from flint import arb
 
-from lemmacheck.core.effort import Limit, Overrun, limited, pace
 from lemmacheck.core.exact import to_floats
 from lemmacheck.core.judge import Outcome, Ruling, first_without_value
+from lemmacheck.core.pace import Limit, Overrun, limited, pace
 from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.language import notation
 from lemmacheck.language.points import Witness

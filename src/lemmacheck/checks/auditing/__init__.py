@@ -11,8 +11,9 @@ from lemmacheck.checks.auditing.sensitivity import SEARCHES, inequalities, sensi
 from lemmacheck.checks.check import Check, evaluate, valid_budget, valid_seed
 from lemmacheck.checks.result import Result
 from lemmacheck.checks.variants import first_statements
-from lemmacheck.core.effort import LAST_OVERTIME, Effort, Overrun, limited
 from lemmacheck.core.judge import Outcome
+from lemmacheck.core.pace import Overrun, limited
+from lemmacheck.effort import LAST_OVERTIME, Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim

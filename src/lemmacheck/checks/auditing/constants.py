@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from lemmacheck.checks.auditing.findings import Constant
 from lemmacheck.checks.sharpening import edge_along
 from lemmacheck.checks.sharpening.axis import Axis, along_literals
-from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.core.pace import Spent
 from lemmacheck.core.primitives.balls import simplest
 from lemmacheck.core.statement import Statement
+from lemmacheck.effort import Effort
 from lemmacheck.errors import TooLarge
 from lemmacheck.language.claim import Claim
 from lemmacheck.search.scorer import Aim, Scored, Scorer

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from lemmacheck.checks.auditing.findings import Row
 from lemmacheck.checks.variants import Trial, Variant
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.statement import Assumption, Statement
+from lemmacheck.effort import Effort
 from lemmacheck.language.claim import Claim
 from lemmacheck.trace.reader import Sizes, UnknownSize, Watch
 

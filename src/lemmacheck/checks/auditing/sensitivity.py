@@ -9,8 +9,8 @@ from math import prod
 from lemmacheck.checks.auditing.findings import Sensitivity
 from lemmacheck.checks.tighten import planted
 from lemmacheck.checks.variants import Trial, Variant
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.statement import Statement
+from lemmacheck.effort import Effort
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
 from lemmacheck.search.space import Space

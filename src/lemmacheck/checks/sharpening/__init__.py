@@ -14,8 +14,9 @@ from lemmacheck.checks.sharpening.guessing import closed_form
 from lemmacheck.checks.sharpening.pushing import Hit
 from lemmacheck.checks.sharpening.scale import Decimals
 from lemmacheck.checks.sharpening.turns import MOST_TURNS, Pair, Turns
-from lemmacheck.checks.variants import Share, Trial
-from lemmacheck.core.effort import LAST_OVERTIME, Effort, limited
+from lemmacheck.checks.variants import Trial
+from lemmacheck.core.pace import limited
+from lemmacheck.effort import LAST_OVERTIME, Effort, Share
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from lemmacheck.checks.sharpening.axis import restricted
 from lemmacheck.checks.sharpening.turns import Pair, Turns
-from lemmacheck.checks.variants import Share, Trial
-from lemmacheck.core.effort import Effort
+from lemmacheck.checks.variants import Trial
+from lemmacheck.effort import Effort, Share
 from lemmacheck.language.points import Witness
 from lemmacheck.search.scheduler import METHODS
 

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import mpmath
 
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.primitives.balls import simplest
+from lemmacheck.effort import Effort
 
 _CONSTANTS: tuple[list[str], ...] = ([], ["e"], ["pi"], ["log(2)"])
 _LARGEST_COEFFICIENT = 13

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.checks.sharpening.axis import Axis
-from lemmacheck.checks.variants import Share
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.judge import Judge, Outcome
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import Effort, Share
 from lemmacheck.errors import TooLarge
 from lemmacheck.search.charts import EDGE, FAR
 from lemmacheck.search.climbing import descend, evolve

@@ -9,9 +9,10 @@ from itertools import groupby, pairwise
 from lemmacheck.checks.result import Result, Verdict
 from lemmacheck.checks.sharpening.axis import Axis, Bound, restricted
 from lemmacheck.checks.sharpening.pushing import Hit, Pusher
-from lemmacheck.checks.variants import Share, Trial, Variant
-from lemmacheck.core.effort import Effort, Spent
+from lemmacheck.checks.variants import Trial, Variant
 from lemmacheck.core.judge import Outcome
+from lemmacheck.core.pace import Spent
+from lemmacheck.effort import Effort, Share
 from lemmacheck.language.claim import Claim
 from lemmacheck.search.scheduler import METHODS
 from lemmacheck.search.scorer import Finding

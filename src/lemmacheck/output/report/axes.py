@@ -10,6 +10,7 @@ import numpy as np
 
 from lemmacheck.core.exact import settled, to_floats
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.language.domains import KINDS
 from lemmacheck.language.points import read_number
 
 _LARGEST = 1e150
@@ -34,7 +35,7 @@ class Axis:
     @property
     def discrete(self) -> bool:
         """Whether its samples are so few integers that each is drawn."""
-        return self.kind == "integers" and self.origin is None
+        return KINDS[self.kind].whole and self.origin is None
 
     @property
     def label(self) -> str:
@@ -43,7 +44,7 @@ class Axis:
             name = f"{f'{float(self.origin):.6g} ' if self.origin else ''}- {name}"
         elif self.origin:
             name = f"{name} {'-' if self.origin > 0 else '+'} {abs(float(self.origin)):.6g}"
-        return name + " (the rest rescaled)" * (self.kind == "simplex")
+        return name + " (the rest rescaled)" * bool(KINDS[self.kind].rescale)
 
     def zoomed(self, factor: float) -> "Axis":
         reach = (self.hi - self.lo) / factor
@@ -68,19 +69,18 @@ class Axis:
             value = self.origin + self.direction * Fraction(f"{10**part:.12g}") * Fraction(10) ** int(whole)
         else:
             value = read_number(coordinate)
-        value = round(value) if self.kind == "integers" else value
+        value = round(value) if KINDS[self.kind].whole else value
         array = np.array(point[self.name], dtype=object)
-        if self.kind == "simplex":
-            row, rest = array[self.index[:-1]], 1 - array[self.index]
-            row[:] = row * (Fraction(1 - value) / rest) if rest else Fraction(1 - value, len(row) - 1)
         array[self.index] = value
+        if rescale := KINDS[self.kind].rescale:
+            array = rescale(array, int(np.ravel_multi_index(self.index, array.shape)))
         return point | {self.name: array.tolist()}
 
 
 def axes(statement: Statement, point: Point) -> Iterator[Axis]:
     """The most telling first: real numbers, then entries of arrays, then integers, then sizes."""
     for v in sorted(statement.variables, key=lambda v: (v.integer, bool(v.shape), v.has_adversary)):
-        if not v.size or (v.kind == "simplex" and v.shape[-1] < 2):
+        if not v.size or (KINDS[v.kind].rescale and v.shape[-1] < 2):
             continue
         lo, hi = _bounds(statement, v, point)
         values = np.array(point[v.name], dtype=object)
@@ -93,8 +93,8 @@ def axes(statement: Statement, point: Point) -> Iterator[Axis]:
 
 
 def _bounds(statement: Statement, v: Variable, point: Point) -> list[Any]:
-    if v.kind in ("simplex", "ball", "psd"):  # their own bounds are those of an encoding
-        found: list[Any] = [-math.inf if v.kind == "ball" else 0.0, 1.0 if v.kind == "simplex" else math.inf]
+    if entry_range := KINDS[v.kind].entry_range:
+        found: list[Any] = list(entry_range)
     else:
         found = [
             default if node is None else to_floats(settled(statement.nodes, [node], point)[0])
@@ -107,7 +107,7 @@ def _axis(name: str, index: tuple[int, ...], kind: str, value: Any, lo: float, h
     lo, hi = lo if abs(lo) < _LARGEST else -math.inf, hi if abs(hi) < _LARGEST else math.inf
     if not lo < hi:
         return None
-    if kind == "integers":
+    if KINDS[kind].whole:
         if abs(value) > _MANY:
             way, decades = 1 if value > 0 else -1, math.log10(abs(value))
             least = math.log10(max(1, lo if way > 0 else -hi))

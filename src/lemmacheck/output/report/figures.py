@@ -9,6 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from lemmacheck.core.statement import Point, Statement, flat
+from lemmacheck.language.domains import KINDS
 from lemmacheck.output.report.slices import Slice, State, slices
 from lemmacheck.trace.reader import Reader
 
@@ -61,7 +62,10 @@ def _sequences(statement: Statement, point: Point) -> list[tuple[str, Any]]:
     return [
         (v.name, np.array(point[v.name], dtype=float))
         for v in sorted(statement.variables, key=lambda v: not v.has_adversary)
-        if len(v.shape) in (1, 2) and v.size and v.kind != "psd" and (v.kind != "simplex" or len(v.shape) == 2)
+        if len(v.shape) in (1, 2)
+        and v.size
+        and KINDS[v.kind].entrywise
+        and (len(v.shape) == 2 or not KINDS[v.kind].rescale)
         if v.shape[0] >= (_SHORTEST_SEQUENCE if not v.has_adversary else 2 if len(v.shape) == 2 else 3)
         if max(map(abs, flat(point[v.name]))) < 1e300
     ][:_MOST_SEQUENCES]

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lemmacheck.core.effort import Limit, limited
 from lemmacheck.core.exact import OPERATION_WORK
 from lemmacheck.core.gaps import relative_gap, sides_at
 from lemmacheck.core.judge import Judge, Outcome
+from lemmacheck.core.pace import Limit, limited
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.errors import ClaimError
+from lemmacheck.language.domains import KINDS
 from lemmacheck.output.report.axes import Axis, axes
 from lemmacheck.trace.reader import Reader
 
@@ -70,7 +71,7 @@ def slices(reader: Reader, statement: Statement, point: Point, *, fails: bool) -
         if len(chosen) > fails or sampler.work > _WORK[fails]:
             break
         # Two entries of one probability vector cannot be moved by themselves.
-        if not (chosen and axis.name == chosen[0].name and axis.kind == "simplex") and sampler.varies(axis):
+        if not (chosen and axis.name == chosen[0].name and KINDS[axis.kind].rescale) and sampler.varies(axis):
             chosen.append(sampler.trimmed(sampler.focused(axis) if fails else axis))
     if not chosen:
         return []

@@ -12,9 +12,10 @@ from pathlib import Path
 from lemmacheck.checks import evidence
 from lemmacheck.checks.check import Check, statement_at
 from lemmacheck.checks.result import Evidence, Result, Verdict
-from lemmacheck.core.effort import Effort, Spent
 from lemmacheck.core.judge import Judge
+from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Statement
+from lemmacheck.effort import Effort
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
 from lemmacheck.output import text

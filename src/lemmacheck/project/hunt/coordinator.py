@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from lemmacheck.core.effort import Effort
+from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.job import Job, JobResult

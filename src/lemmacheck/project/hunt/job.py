@@ -4,8 +4,8 @@ import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import Effort
 from lemmacheck.search.scheduler import Scheduler
 from lemmacheck.search.tally import Tally
 

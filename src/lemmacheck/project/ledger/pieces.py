@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
+from lemmacheck.language.domains import KINDS
 from lemmacheck.project.ledger import names
 from lemmacheck.project.ledger.names import Dotted, dotted
 
 REMARKS = ("example", "erratum", "uses")
-DOMAINS = ("reals", "integers", "simplex", "ball", "psd", "monotone")
+DOMAINS = tuple(KINDS)
 Spellings = frozenset[Dotted]
 """The names by which a module knows `REMARKS` and `DOMAINS`."""
 

@@ -11,13 +11,13 @@ from itertools import chain
 import numpy as np
 
 from lemmacheck.checks import explain
-from lemmacheck.core.effort import Effort
 from lemmacheck.core.exact import ExactProgram
 from lemmacheck.core.graph import Builder, Node, ancestors, inputs
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Assumption, Link, Point, Statement, flat
+from lemmacheck.effort import Effort
 from lemmacheck.language import point_text
 from lemmacheck.search.scheduler import METHODS, Scheduler
 from lemmacheck.search.simplify import simplified

@@ -9,7 +9,7 @@ import numpy as np
 from lemmacheck.core.graph import Body, Builder, ancestors, descendants
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import ClaimError, TooLarge
-from lemmacheck.language.domains import Domain
+from lemmacheck.language.domains import KINDS, Domain
 from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.effects import FUNCTION
 from lemmacheck.trace.registry import Site, reads
@@ -143,4 +143,4 @@ def _domain(kind: str) -> Callable[..., Domain]:
     return reads(f"lemmacheck.language.domains.{kind}", sited=True)(domain)
 
 
-DOMAINS = {_domain(kind) for kind in ("reals", "integers", "simplex", "ball", "psd", "monotone")}
+DOMAINS = {_domain(kind) for kind in KINDS}

@@ -1,57 +1,18 @@
 """How much a check may do: a time, or a fixed amount of work.
 
-Work is counted in nominal seconds, from the sizes of things. A fixed amount of it takes a seed along the same path on
-any machine. With a time, the clock steers the search too.
-
-An `Effort` is consulted between the steps of a search. A `Limit` also cuts short a step that is under way.
+A fixed amount of work takes a seed along the same path on any machine. With a time, the clock steers the search too.
+An `Effort` is consulted between the steps of a search, and a `Limit` also cuts short a step that is under way.
 """
 
-import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+
+from lemmacheck.core.pace import Limit, Spent
 
 DEFAULT_WORK = 0.45
 LAST_OVERTIME = 0.7
 """The share for `Effort.overtime` at which all stops: well within twice a budget and a second."""
-
-
-class Spent(BaseException):
-    """The effort is used up. Not an Exception, so that it passes through Hypothesis and through a claim's code."""
-
-
-class Overrun(Spent):
-    """A computation was cut short, or not begun, because it would pass a limit."""
-
-
-@dataclass
-class Limit:
-    work: float = math.inf
-    deadline: float | None = None
-    used: float = 0.0
-
-
-_LIMITS: ContextVar[tuple[Limit, ...]] = ContextVar("limits", default=())
-
-
-@contextmanager
-def limited(limit: Limit) -> Iterator[Limit]:
-    """Hold all that runs inside to a limit, besides those that are in force already."""
-    token = _LIMITS.set((*_LIMITS.get(), limit))
-    try:
-        yield limit
-    finally:
-        _LIMITS.reset(token)
-
-
-def pace(work: float) -> None:
-    """Announce work that is about to be done. Raises `Overrun` if it would pass a limit."""
-    for limit in _LIMITS.get():
-        if limit.used + work > limit.work or (limit.deadline and time.perf_counter() + work > limit.deadline):
-            raise Overrun
-        limit.used += work
+_SLOWEST = 4
+"""Seconds for each unit of work, beyond which a share of a time is cut short."""
 
 
 class Effort:
@@ -78,6 +39,10 @@ class Effort:
             raise Spent
         self.used += work
 
+    def count(self, work: float) -> None:
+        """Count work that is done already."""
+        self.used += work
+
     def grant(self, work: float) -> None:
         """Raise a fixed amount of work to at least this. A time stays as it is."""
         if self.deadline is None:
@@ -95,3 +60,33 @@ class Effort:
         if self.deadline is None:
             return Effort(work=work)
         return Effort(min(work, max(share * self.left, self.allowance / 40)))
+
+
+class Share(Effort):
+    """A fixed amount of work, so that a seed takes one path on any machine, which also ends when `whole` does."""
+
+    def __init__(self, whole: Effort, work: float, most: float | None = None) -> None:
+        """A large claim is granted more work, up to `most`."""
+        super().__init__(work=work)
+        self.whole, self.most = whole, whole.allowance / 8 if most is None else most
+        self.over_budget = False
+        """A search asked for more work than `most`, or ran out of time."""
+        # Work only estimates time, and one search must not take the time of all the others.
+        self._clock = None if whole.deadline is None else Effort(_SLOWEST * self.most)
+
+    def spend(self, work: float) -> None:
+        if self._clock and self._clock.left <= 0:
+            self.over_budget = True
+            raise Spent
+        super().spend(work)
+        self.whole.spend(work)
+
+    def grant(self, work: float) -> None:
+        self.over_budget |= work > self.most
+        super().grant(min(work, self.most))
+
+    def overtime(self, share: float) -> Limit:
+        return self.whole.overtime(share)
+
+    def extra(self, work: float, share: float) -> Effort:
+        return Share(self.whole, work)

@@ -1,0 +1,44 @@
+"""Limits on work and time, which cut short a computation that is under way. Work is counted in nominal seconds."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+class Spent(BaseException):
+    """The effort is used up. Not an Exception, so that it passes through Hypothesis and through a claim's code."""
+
+
+class Overrun(Spent):
+    """A computation was cut short, or not begun, because it would pass a limit."""
+
+
+@dataclass
+class Limit:
+    work: float = math.inf
+    deadline: float | None = None
+    used: float = 0.0
+
+
+_LIMITS: ContextVar[tuple[Limit, ...]] = ContextVar("limits", default=())
+
+
+@contextmanager
+def limited(limit: Limit) -> Iterator[Limit]:
+    """Hold all that runs inside to a limit, besides those that are in force already."""
+    token = _LIMITS.set((*_LIMITS.get(), limit))
+    try:
+        yield limit
+    finally:
+        _LIMITS.reset(token)
+
+
+def pace(work: float) -> None:
+    """Announce work that is about to be done. Raises `Overrun` if it would pass a limit."""
+    for limit in _LIMITS.get():
+        if limit.used + work > limit.work or (limit.deadline and time.perf_counter() + work > limit.deadline):
+            raise Overrun
+        limit.used += work
