@@ -10,6 +10,7 @@ Rewordings are tried too, and should pass. Exits with 1 if a change of meaning p
 
 import argparse
 import ast
+import linecache
 import random
 import shutil
 import sys
@@ -167,6 +168,12 @@ def claims_of(path: Path) -> dict[str, Claim]:
     return dict(discovery.claims_in(discovery.imported(path)))
 
 
+def install(file: Path, text: str) -> None:
+    """Both versions of a claim look for their source in the same file."""
+    file.write_text(text, "utf-8")
+    linecache.cache.pop(str(file), None)
+
+
 def run(project: Path, files: list[Path], count: int, seed: int, *, verbose: bool = False) -> Figures:
     rng, figures = random.Random(seed), Figures()
     before = {path: claims_of(path) for path in files}
@@ -186,7 +193,7 @@ def run(project: Path, files: list[Path], count: int, seed: int, *, verbose: boo
         where = f"{file.relative_to(project)}:{edit.node.lineno} {kind}: {edit.new.splitlines()[-1][:70]}"
         figures.mutants[kind] += 1
         lines = {(str(file), line) for line in range(edit.node.lineno, edit.node.end_lineno + 1)}
-        file.write_text(edit.applied(texts[file]), "utf-8")
+        install(file, edit.applied(texts[file]))
         passed = []
         for path in users[file]:
             try:
@@ -206,17 +213,19 @@ def run(project: Path, files: list[Path], count: int, seed: int, *, verbose: boo
                 if change and kind in REWORDINGS:
                     figures.refused.append(f"{where}; {name}: {change.lines[0]}")
         mutated = file.read_text("utf-8")
-        for path, name, claim, said in passed if kind in CHANGES else ():
-            file.write_text(texts[file], "utf-8")
-            old = before[path][name]
-            if said == "untouched" and lines_run(old).isdisjoint(lines):
-                continue
-            was = [observed(old, point) for point in points_of(old)]
-            file.write_text(mutated, "utf-8")
+        install(file, texts[file])
+        suspects = [
+            (name, claim, before[path][name])
+            for path, name, claim, said in (passed if kind in CHANGES else ())
+            if said != "untouched" or not lines_run(before[path][name]).isdisjoint(lines)
+        ]
+        was = [[observed(old, point) for point in points_of(old)] for _, _, old in suspects]
+        install(file, mutated)
+        for (name, claim, old), seen in zip(suspects, was):
             figures.outcomes[kind, "judged"] += 1
-            if was != [observed(claim, point) for point in points_of(old)]:
+            if seen != [observed(claim, point) for point in points_of(old)]:
                 figures.slipped.append(f"{where}; {name}")
-        file.write_text(texts[file], "utf-8")
+        install(file, texts[file])
         if verbose:
             print(f"{number + 1:4} {time.process_time():5.0f} s  {where}", file=sys.stderr)
     return figures
