@@ -11,8 +11,8 @@ from pathlib import Path
 from lemmacheck.project import discovery
 from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.coordinator import Hunt
-from lemmacheck.project.hunt.pools import ClusterPool, LocalPool, cores
 from lemmacheck.project.ledger.guard import Guard
+from lemmacheck.project.pools import ClusterPool, LocalPool, cores
 
 SOURCE = Path(__file__).resolve().parent / "corpus" / "subtle_true.py"
 # Of like cost a point, so that the totals do not depend on how the time happens to be shared out.
@@ -36,9 +36,9 @@ def points_tried(workers: int, seconds: float, *, on_cluster: bool) -> int:
             pool = ClusterPool(stack.enter_context(cluster).scheduler_address)
         else:
             pool = LocalPool(workers)
-        states = [ClaimState(guard, name, claims[name]) for name in CLAIMS]
+        states = [ClaimState(claims[name], guard.baseline(claims[name])) for name in CLAIMS]
         Hunt(states, stack.enter_context(closing(pool)), seconds, seed=0).run()
-    if unfit := [state.id for state in states if not state.at_large]:
+    if unfit := [state.claim.name for state in states if not state.is_open]:
         raise SystemExit(f"{', '.join(unfit)} did not last the hunt, so the counts cannot be compared.")
     return sum(state.result.points for state in states)
 

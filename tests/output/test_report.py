@@ -20,6 +20,7 @@ from lemmacheck.output.report import figures, layout, maths
 from lemmacheck.output.report.card import card
 from lemmacheck.output.report.page import page
 from lemmacheck.output.report.slices import State, slices
+from lemmacheck.project.runner import ClaimRun
 from lemmacheck.trace.reader import Reader
 
 CLAIMS = '''
@@ -61,8 +62,9 @@ def verdicts(html):
     return [(attrs["id"].split("-")[0], attrs["data-verdict"]) for tag, attrs in Parsed(html).tags if tag == "article"]
 
 
-def card_of(claim):
-    return card(claim.name, claim, check(claim, budget=0.1))
+def run_of(claim):
+    run = ClaimRun.of(claim, check(claim, budget=0.1))
+    return replace(run, card=card(claim, run))
 
 
 @pytest.mark.parametrize("latex", [r"\frac{a}{b}", r"\arg\min_i x_i", r"\begin{pmatrix}1 & 2\end{pmatrix}", "a<b"])
@@ -175,7 +177,7 @@ def test_an_extreme_witness_is_drawn(domain, x):
     def anywhere(x, y):
         return np.arctan(x) + 2 <= y / 4
 
-    body = card_of(anywhere).body
+    body = run_of(anywhere).card
     assert "could not be made" not in body
     assert "<svg" in body
 
@@ -191,7 +193,7 @@ def trajectory():
 
 
 def test_a_card_has_the_code_the_links_the_sequence_and_the_script(trajectory):
-    text = Parsed(card_of(trajectory).body).text
+    text = Parsed(run_of(trajectory).card).text
     assert "def trajectory(T, loss):" in text
     assert re.search(r"1\s*<=\s*loss.sum\(axis=0\).min\(\)\s*4\s*\w+\s*2\s*<=\s*3\s*3\s*FALSE by 1", text)
     assert "The sequence loss at the witness" in text
@@ -200,7 +202,7 @@ def test_a_card_has_the_code_the_links_the_sequence_and_the_script(trajectory):
 
 def test_without_matplotlib_the_page_says_what_is_missing(trajectory, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    html = page([card_of(trajectory)], "claims", "")
+    html = page([run_of(trajectory)], "claims", "")
     assert figures.NO_PICTURES in html
     assert "<figure" not in html
     assert "left - right = 1.0" in html
@@ -216,7 +218,7 @@ def test_a_counterexample_that_a_picture_meets_is_told():
         return x**2 <= 1 / 2
 
     result = replace(check(narrower, budget=0.1), name="missed")
-    assert "which the search missed" in card("missed", missed, result).body
+    assert "which the search missed" in card(missed, ClaimRun.of(missed, result))
 
 
 def test_a_step_outside_the_run_counts_as_false_if_it_is_an_erratum(trajectory):
@@ -225,7 +227,7 @@ def test_a_step_outside_the_run_counts_as_false_if_it_is_an_erratum(trajectory):
     def user(x):
         return x <= x + 1
 
-    assert "rests on a false step: trajectory (not in this run)" in Parsed(page([card_of(user)], "", "")).text
+    assert "rests on a false step: trajectory (not in this run)" in Parsed(page([run_of(user)], "", "")).text
 
 
 def test_each_connected_part_is_laid_out_by_itself_without_overlap():
@@ -236,6 +238,17 @@ def test_each_connected_part_is_laid_out_by_itself_without_overlap():
     assert all(boxes[a].x + boxes[a].width < boxes[b].x for a, b in arrows[:-1])
     assert all(a.x != b.x or abs(a.y - b.y) >= layout.HEIGHT for a, b in combinations(large.boxes, 2))
     assert all(box.x + box.width <= large.width and 0 < box.y < large.height for box in large.boxes)
+
+
+def test_arrows_do_not_cross_where_they_need_not():
+    (part,) = layout.parts({key: key for key in "abcxyzr"}, map(tuple, ["xr", "yr", "zr", "az", "by", "cx", "bx"]))
+    y = {box.key: box.y for box in part.boxes}
+    assert (y["a"] - y["b"]) * (y["z"] - y["y"]) > 0 < (y["c"] - y["b"]) * (y["x"] - y["y"])
+
+
+def test_a_circle_of_arrows_is_still_drawn():
+    (part,) = layout.parts({key: key for key in "abc"}, map(tuple, ["ab", "bc", "ca", "aa"]))
+    assert (len(part.boxes), len(part.arrows)) == (3, 2)
 
 
 @pytest.fixture
@@ -317,4 +330,4 @@ def test_a_plain_run_loads_nothing_of_the_report(project):
     (project / "conftest.py").write_text("import sys\ndef pytest_unconfigure():\n    print(*sys.modules)\n")
     loaded = set(run_pytest().stdout.splitlines()[-1].split())
     assert "lemmacheck.checks.check" in loaded
-    assert not loaded & {"lemmacheck.output.report", "jinja2", "latex2mathml", "grandalf", "matplotlib"}
+    assert not loaded & {"lemmacheck.output.report", "jinja2", "latex2mathml", "matplotlib"}

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import mpmath
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from lemmacheck import assume, chain, check, erratum, example, forall, reals, uses
 from lemmacheck.output.report.card import card
 from lemmacheck.output.report.page import write
+from lemmacheck.project.runner import ClaimRun, RunOptions
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 Wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
@@ -60,9 +62,11 @@ def paper():
 @pytest.fixture(scope="module")
 def opened(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
-    write(
-        path, [card(name, claim, check(claim, budget=0.1)) for name, claim in paper().items()], MARKUP, "a little work"
-    )
+    runs = []
+    for name, claim in paper().items():
+        run = ClaimRun.of(claim, check(claim, budget=0.1))
+        runs.append(replace(run, name=name, card=card(claim, run)))
+    write(path, runs, MARKUP, RunOptions(budget=0.1))
     options = webdriver.ChromeOptions()
     options.binary_location = CHROMIUM
     for flag in FLAGS + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):

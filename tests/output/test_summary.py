@@ -1,11 +1,13 @@
 """What a false step means for the claims that use it."""
 
 import random
+from dataclasses import replace
 
 from lemmacheck import Result, Verdict, erratum, forall, reals, uses
 from lemmacheck.checks.result import Approach, Evidence
 from lemmacheck.language.points import Witness
-from lemmacheck.output.summary import Standing, false_steps, summary
+from lemmacheck.output.summary import false_steps, summary
+from lemmacheck.project.runner import ClaimRun
 
 
 class Book:
@@ -34,24 +36,26 @@ class Book:
 def standing(claim, verdict, margin=0.0, file="a.py"):
     evidence = Evidence(closest=Approach(margin, Witness()))
     result = verdict and Result(claim.name, claim.file, claim.line, verdict, evidence=evidence)
-    return Standing.of(f"{file}::{claim.name}", claim, result)
+    return replace(ClaimRun.of(claim, result), id=f"{file}::{claim.name}")
+
+
+def rests_on(claim, verdicts):
+    runs = {step.key: standing(step, verdict) for step, verdict in verdicts.items()}
+    return [step.name for step in false_steps(ClaimRun.of(claim), runs)]
 
 
 def test_a_step_that_did_not_run_is_false_if_it_is_an_erratum():
-    assert false_steps(Book.theorem, {}) == [Book.slip]
-    assert false_steps(Book.fact, {}) == []
+    assert rests_on(Book.theorem, {}) == rests_on(Book.theorem, {Book.slip: None}) == ["slip"]
+    assert rests_on(Book.fact, {}) == []
 
 
 def test_a_verdict_overrules_the_mark():
-    assert false_steps(Book.theorem, {Book.slip.key: Verdict.SURVIVED, Book.fact.key: Verdict.INCONCLUSIVE}) == []
+    assert rests_on(Book.theorem, {Book.slip: Verdict.SURVIVED, Book.fact: Verdict.INCONCLUSIVE}) == []
 
 
 def test_false_steps_come_once_each_and_the_nearest_first():
-    assert false_steps(Book.theorem, {Book.fact.key: Verdict.UNDEFINED, Book.lemma.key: Verdict.REFUTED}) == [
-        Book.lemma,
-        Book.fact,
-        Book.slip,
-    ]
+    verdicts = {Book.fact: Verdict.UNDEFINED, Book.lemma: Verdict.REFUTED}
+    assert rests_on(Book.theorem, verdicts) == ["lemma", "fact", "slip"]
 
 
 def test_the_summary_tells_the_three_apart_in_any_order():

@@ -12,15 +12,16 @@ from fractions import Fraction
 
 import pytest
 
+from lemmacheck import check
 from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
 from lemmacheck.effort import Effort
 from lemmacheck.language.points import Witness
 from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.coordinator import Hunt
 from lemmacheck.project.hunt.job import JobResult
-from lemmacheck.project.hunt.pools import ClusterPool, LocalPool
 from lemmacheck.project.ledger.guard import Guard
 from lemmacheck.project.ledger.witnesses import read_witnesses
+from lemmacheck.project.pools import ClusterPool, LocalPool
 from lemmacheck.search.tally import Tally, Undecided
 
 TRUE = """
@@ -38,6 +39,16 @@ FALSE = """
 """
 ENOUGH = 240
 """Seconds for a hunt that its test ends as soon as it has seen enough."""
+FIRST_CHECKS = {}
+"""For some claims, what the first check gives in a number of seconds."""
+
+
+@pytest.fixture(autouse=True)
+def first_checks(monkeypatch):
+    def first_check(claim, seconds, seed, **options):
+        return FIRST_CHECKS[claim](seconds) if claim in FIRST_CHECKS else check(claim, seconds, seed, **options)
+
+    monkeypatch.setattr("lemmacheck.project.runner.check", first_check)
 
 
 class Enough(Exception):
@@ -51,8 +62,8 @@ def state_of(project, source, margin=0.0, op="<="):
     (claim,) = project.claims(name).values()
     guard, evidence = Guard(project.root), Evidence(closest=Approach(margin, Witness()))
     result = Result(claim.name, claim.file, 1, Verdict.SURVIVED, evidence=evidence, links=(LinkResult(op, 1, None),))
-    guard.check = lambda *_: result
-    return ClaimState(guard, f"{name}::{claim.name}", claim)
+    FIRST_CHECKS[claim] = lambda seconds: result
+    return ClaimState(claim, guard.baseline(claim))
 
 
 class Inline:
@@ -103,7 +114,7 @@ def test_a_witness_is_stored_even_if_ctrl_c_comes_while_it_is_simplified(project
     monkeypatch.setattr("lemmacheck.checks.check.Check.simplify", interrupt)
     with pytest.raises(KeyboardInterrupt):
         Hunt([state], Inline(lambda _: JobResult(Tally(), [], point, "sampling")), ENOUGH, 0).run()
-    assert read_witnesses(project.root) == {state.id: [point]}
+    assert read_witnesses(project.root) == {state.baseline.id: [point]}
     assert state.result.verdict == "refuted"
 
 
@@ -118,7 +129,7 @@ HELD = {"K": 2, "x": [Fraction(1), Fraction(1)]}
 SURVIVING = JobResult(Tally(held=9, ordinary_held=9), [], held=(HELD,))
 
 
-def after_hauls(state, *job_results):
+def after_jobs(state, *job_results):
     state.first_check(0.05, 0, Effort(ENOUGH))
     for job_result in job_results:
         state.take(job_result, 0, simplify=False)
@@ -127,7 +138,7 @@ def after_hauls(state, *job_results):
 
 def test_one_doubt_withholds_survived_for_the_rest_of_the_hunt(project):
     doubting = JobResult(Tally(held=9, ordinary_held=9, doubt=Undecided(HELD, "it is close to a tie")), [])
-    result = after_hauls(state_of(project, TRUE), doubting, SURVIVING)
+    result = after_jobs(state_of(project, TRUE), doubting, SURVIVING)
     assert (result.verdict, result.evidence.doubt) == ("inconclusive", HELD)
     assert result.reason.startswith("it looks false at K = 2")
 
@@ -141,16 +152,16 @@ def test_one_doubt_withholds_survived_for_the_rest_of_the_hunt(project):
 )
 def test_a_worker_must_earn_survived(project, job_result, verdict, certificate):
     state = state_of(project, TRUE)
-    state.guard.check = lambda *_: Result("holds", "", 1, Verdict.INCONCLUSIVE, evidence=Evidence(undecided=1))
-    result = after_hauls(state, job_result)
+    FIRST_CHECKS[state.claim] = lambda _: Result("holds", "", 1, Verdict.INCONCLUSIVE, evidence=Evidence(undecided=1))
+    result = after_jobs(state, job_result)
     assert (result.verdict, result.certificate) == (verdict, certificate)
 
 
 def test_a_slow_pinned_example_gets_more_time(project):
     state = state_of(project, FALSE)
     verdicts = {False: Verdict.INCONCLUSIVE, True: Verdict.REFUTED}
-    state.guard.check = lambda _, __, seconds, seed: Result("fails", "", 1, verdicts[seconds > 10])
-    assert after_hauls(state).verdict == "refuted"
+    FIRST_CHECKS[state.claim] = lambda seconds: Result("fails", "", 1, verdicts[seconds > 10])
+    assert after_jobs(state).verdict == "refuted"
 
 
 def test_a_search_that_always_fails_is_given_up_with_the_reason(project):
@@ -198,7 +209,7 @@ def hunt_with_a_death(project, pool, kill):
     """Kill a worker while it searches a true claim; then a false claim joins. Returns the hunt."""
     holds, fails = state_of(project, TRUE), state_of(project, FALSE)
     hunt, killed_at = Hunt([holds, fails], pool, ENOUGH, 0), []
-    fails.hopeless = True
+    fails.searchable = False
     submit = pool.submit
     pool.submit = lambda job: submit(replace(job, seconds=0.5))
 
@@ -206,7 +217,7 @@ def hunt_with_a_death(project, pool, kill):
         if hunt.returned >= 1 and not killed_at:
             kill()
             killed_at.append(hunt.returned)
-            fails.hopeless = False
+            fails.searchable = True
         return bool(fails.stored) and hunt.returned >= killed_at[0] + 4
 
     try:
@@ -216,7 +227,7 @@ def hunt_with_a_death(project, pool, kill):
     assert (holds.error, holds.result.verdict, fails.result.verdict) == (None, "survived", "refuted")
     assert holds.result.points > 0
     assert fails.result.found_by.endswith("in a hunt")
-    assert read_witnesses(project.root) == {fails.id: [fails.result.witness]}
+    assert read_witnesses(project.root) == {fails.baseline.id: [fails.result.witness]}
     assert fails.claim(**fails.result.witness).outcome == "violated"
     return hunt
 

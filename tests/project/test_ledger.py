@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from lemmacheck import check
 from lemmacheck.core.statement import Statement
 from lemmacheck.project.ledger.guard import Guard
 from lemmacheck.trace.reader import Reader
@@ -280,15 +281,14 @@ def test_records_at_the_same_time_lose_nothing(project):
 
 
 def test_an_interrupted_record_keeps_what_it_finished(project, monkeypatch):
-    def check(self, id_, *args):
-        if id_.endswith("theorem"):
+    def interrupted(claim, *args, **options):
+        if claim.name == "theorem":
             raise KeyboardInterrupt
-        return real(self, id_, *args)
+        return check(claim, *args, **options)
 
-    real = Guard.check
-    monkeypatch.setattr(Guard, "check", check)
+    monkeypatch.setattr("lemmacheck.project.runner.check", interrupted)
     project.write("claims/book.py", BOOK)
-    assert project.lemmacheck("record", "claims").code != 0
+    assert project.lemmacheck("record", "claims").code == 130
     assert ids(project) == ["claims/book.py::square", "claims/book.py::square_fixed"]
     assert "## `square`" in project.read("reports/errata.md")
 
@@ -335,9 +335,9 @@ def changed(project):
     guard = Guard(project.root)
     claims = project.claims("claims/sample.py")
     assert sorted(guard.records) == sorted(f"claims/sample.py::{name}" for name in claims)
-    return {
-        name: c.lines[0] for name, claim in claims.items() if (c := guard.change(f"claims/sample.py::{name}", claim))
-    }
+    baselines = {claim: guard.baseline(claim) for claim in claims.values()}
+    objections = {claim.name: stored.compare(claim, stored.record.verdict)[0] for claim, stored in baselines.items()}
+    return {name: objection.splitlines()[2].strip() for name, objection in objections.items() if objection}
 
 
 def test_a_ledger_of_format_1_opens_whole_and_keeps_guarding(format1):

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from lemmacheck import check
-from lemmacheck.project.ledger.guard import Guard
+from lemmacheck.project import runner
 
 USES_A_HELPER = """
     from helpers import RATE, bound
@@ -170,10 +170,10 @@ def test_a_test_module_keeps_the_families_that_its_tests_use(project):
 @pytest.fixture
 def faulty(project, monkeypatch):
     """The engine fails on the first of two claims."""
-    fault = "from lemmacheck.project.ledger.guard import Guard\nreal = Guard.check\n"
-    fault += "Guard.check = lambda self, id_, *a, **k: {}['oops'] if 'first' in id_ else real(self, id_, *a, **k)"
+    fault = "from lemmacheck.project import runner\nreal = runner.check\n"
+    fault += "runner.check = lambda claim, *a, **k: {}['oops'] if claim.name == 'first' else real(claim, *a, **k)"
     project.write("conftest.py", fault, header="")
-    monkeypatch.setattr(Guard, "check", Guard.check)
+    monkeypatch.setattr(runner, "check", runner.check)
     exec(fault, {})
     project.write("claims/a.py", SMALL + "\n    first, second = make(3), make(4)")
     return project

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any, ClassVar
 
 from lemmacheck.checks import evidence, explain
-from lemmacheck.checks.result import Evaluation, LinkResult, Result, Verdict
+from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, Evaluation, LinkResult, Result, Verdict
 from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.pace import Overrun, limited, pace
@@ -168,7 +168,7 @@ class Check:
                 if number:
                     raise
                 continue  # the claim has changed since the point was stored
-            method = "a pinned example" if number else "a stored witness"
+            method = PINNED_EXAMPLE if number else STORED_WITNESS
             yield number, method, Judge(statement) if statement else None, point
 
     def scheduler(self, effort: Effort, view: View = lambda statement: statement) -> tuple[Scheduler, SizeWalk]:

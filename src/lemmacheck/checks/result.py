@@ -6,6 +6,9 @@ from importlib import import_module
 from lemmacheck.core.certificate import Verdict as Verdict
 from lemmacheck.language.points import Witness
 
+PINNED_EXAMPLE, STORED_WITNESS = "a pinned example", "a stored witness"
+"""The values of `Result.found_by` for a witness that no search had to find."""
+
 
 @dataclass(frozen=True)
 class LinkResult:

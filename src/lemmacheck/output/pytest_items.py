@@ -1,22 +1,24 @@
 """Claims as pytest items, and the items that stand for what a ledger misses."""
 
 import os
+import pickle
 import zlib
 from collections.abc import Collection, Generator
-from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import pytest
 
-from lemmacheck.checks.result import Result
 from lemmacheck.language.claim import Claim
-from lemmacheck.output.summary import Standing
+from lemmacheck.output.text import error_block
 from lemmacheck.project import discovery
 from lemmacheck.project.imports import beside
 from lemmacheck.project.ledger.guard import Guards
+from lemmacheck.project.runner import ClaimRun, RunOptions, run_claim
 
+RUN = "lemmacheck_run"
+"""The attribute of a test report that carries a `ClaimRun`. xdist passes it on to the process that prints."""
 _GUARDS = pytest.StashKey[Guards]()
 
 
@@ -50,30 +52,23 @@ class NamedFile(pytest.Module):
 
 
 class ClaimItem(pytest.Item):
-    def __init__(self, *, claim: Claim, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, *, name: str, parent: pytest.File, claim: Claim) -> None:
+        super().__init__(name, parent)
         self.claim = claim
-        self.result: Result | None = None
-        self.error: str | None = None
-        self.weakness: str | None = None
+        self.run: ClaimRun | None = None
 
     def runtest(self) -> None:
-        option, guard = self.config.getoption, _guards(self.config).of(self.path)
-        id_, budget = guard.id(self.path, self.name), option("lemmacheck_budget")
-        only = option("lemmacheck_hypothesis_only")
-        outcome = guard.run(id_, self.claim, budget, _seed(self.config), hypothesis_only=only)
-        self.result, self.error = outcome.result, outcome.error
-        if (result := outcome.result) is None:
-            pytest.fail(f"ERROR  {self.name}\n{outcome.error}", pytrace=False)
-        self.weakness = guard.weakness(id_)
-        self.user_properties.append(("verdict", str(result.verdict)))
-        if not result.as_expected:
-            pytest.fail("\n\n".join(filter(None, [str(result), outcome.objection])), pytrace=False)
-        self.add_report_section("call", "lemmacheck", str(result))
-        if outcome.objection:
-            pytest.fail(outcome.objection, pytrace=False)
-        if result.erratum:
-            pytest.xfail(result.erratum)
+        self.run = run = run_claim(self.claim, _guards(self.config).baseline(self.claim), run_options(self.config))
+        if run.result is None:
+            pytest.fail(error_block(self.name, run.error), pytrace=False)
+        self.user_properties.append(("verdict", run.verdict))
+        if not run.result.as_expected:
+            pytest.fail("\n\n".join(filter(None, [str(run.result), run.objection])), pytrace=False)
+        self.add_report_section("call", "lemmacheck", str(run.result))
+        if run.objection:
+            pytest.fail(run.objection, pytrace=False)
+        if run.erratum:
+            pytest.xfail(run.erratum)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, max(self.claim.line - 1, 0), self.name
@@ -82,8 +77,8 @@ class ClaimItem(pytest.Item):
 class Objection(pytest.Item):
     """A failure with no claim behind it. As an item, it reaches xdist, --lf and --junitxml like any other."""
 
-    def __init__(self, *, message: str, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, *, name: str, parent: pytest.File, message: str) -> None:
+        super().__init__(name, parent)
         self.message = message
 
     @classmethod
@@ -102,7 +97,7 @@ def vanished(
     session: pytest.Session, items: Collection[pytest.Item], scope: Collection[Path], seen: Collection[Path]
 ) -> list[Objection]:
     """An item for each recorded claim that is gone, under its old name, so that -k selects it as it did the claim."""
-    found = [(i.path, i.name) for i in items if isinstance(i, ClaimItem)]
+    found = [item.claim for item in items if isinstance(item, ClaimItem)]
     gone = _guards(session.config).vanished(scope, found, {path.resolve() for path in seen})
     return [Objection.at(session, each.path, each.name, each.message) for each in gone]
 
@@ -118,12 +113,14 @@ def unreadable(session: pytest.Session) -> list[Objection]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """xdist passes the attributes of a report on to the process that prints the summary."""
     report = yield
-    if isinstance(item, ClaimItem) and report.when == "call" and (item.result or item.error):
-        vars(report)["lemmacheck_standing"] = asdict(Standing.of(item.nodeid, item.claim, item.result))
-        vars(report)["lemmacheck_weakness"] = item.weakness
+    if isinstance(item, ClaimItem | Objection) and report.when == "call":
+        setattr(report, RUN, pickle.dumps(getattr(item, "run", None)).hex())  # other plugins write reports as JSON
     return report
+
+
+def run_in(report: object) -> ClaimRun | None:
+    return pickle.loads(bytes.fromhex(getattr(report, RUN))) if hasattr(report, RUN) else None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -138,7 +135,9 @@ def _guards(config: pytest.Config) -> Guards:
     return config.stash.setdefault(_GUARDS, Guards())
 
 
-def _seed(config: pytest.Config) -> int:
-    """Hypothesis takes any text for a seed."""
-    text = str(config.getoption("--hypothesis-seed", None) or 0)
-    return int(text) if text.removeprefix("-").isdecimal() else zlib.crc32(text.encode())
+def run_options(config: pytest.Config) -> RunOptions:
+    option = config.getoption
+    text = str(option("--hypothesis-seed", None) or 0)  # Hypothesis takes any text for a seed
+    seed = int(text) if text.removeprefix("-").isdecimal() else zlib.crc32(text.encode())
+    card = import_module("lemmacheck.output.report.card").card if option("lemmacheck_report") else None
+    return RunOptions(option("lemmacheck_budget"), seed, option("lemmacheck_hypothesis_only"), draw_card=card)

@@ -111,10 +111,11 @@ def pytest_collection_modifyitems(
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     reports = [report for group in terminalreporter.stats.values() for report in group]
-    if standings := [fields for report in reports if (fields := getattr(report, "lemmacheck_standing", None))]:
-        from lemmacheck.output.summary import Standing, summary
-        from lemmacheck.project.ledger.guard import notices
+    if not any(hasattr(report, "lemmacheck_run") for report in reports):
+        return
+    from lemmacheck.output.pytest_items import run_in
+    from lemmacheck.output.summary import notices, summary
 
+    if runs := list(filter(None, map(run_in, reports))):
         terminalreporter.section("lemmacheck")
-        unguarded = notices(getattr(report, "lemmacheck_weakness", None) for report in reports)
-        terminalreporter.line("\n".join([*unguarded, *summary(Standing(**fields) for fields in standings)]))
+        terminalreporter.line("\n".join([*notices(runs), *summary(runs)]))

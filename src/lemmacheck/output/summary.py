@@ -2,12 +2,11 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
-from lemmacheck.checks.result import Result, Verdict
-from lemmacheck.language.claim import Claim
+from lemmacheck.checks.result import Verdict
 from lemmacheck.output import text
+from lemmacheck.project.runner import ERROR, ClaimRun, Step
 
 FALSE = (Verdict.REFUTED, Verdict.UNDEFINED)
 """The verdicts that come with a witness."""
@@ -20,66 +19,58 @@ _HEADINGS = (_IS_FALSE, _RESTS, _SURVIVES, _DISTANT, _INCONCLUSIVE, _MALFORMED) 
     "inconclusive",
     "malformed",
 )
+_WIDTH = 100
 
 
-def false_steps(claim: Claim, verdicts: Mapping[str, Verdict]) -> list[Claim]:
-    """The false claims that a proof rests on, the nearest first.
+def false_steps(run: ClaimRun, runs: Mapping[str, ClaimRun]) -> list[Step]:
+    """The false claims that a proof rests on, the nearest first. `runs` is by key."""
 
-    `verdicts` is keyed by `Claim.key`. A step that is not in it counts as false if it is an erratum.
-    """
-    return [step for step in claim.steps if _is_false(step.key, step.erratum, verdicts)]
+    def is_false(step: Step) -> bool:
+        if step.key in runs and runs[step.key].result:
+            return runs[step.key].verdict in FALSE
+        return bool(step.erratum)
 
-
-def _is_false(key: str, erratum: str | None, verdicts: Mapping[str, str]) -> bool:
-    return verdicts[key] in FALSE if key in verdicts else bool(erratum)
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What a summary needs of one claim. Only builtin types, so that it can come from an xdist worker."""
-
-    id: str
-    key: str
-    verdict: str | None
-    """None if the claim is malformed."""
-    erratum: str | None
-    steps: Sequence[tuple[str, str, str | None]]
-    """The key, the name and the erratum of each claim that its proof rests on."""
-    closeness: str
-
-    @classmethod
-    def of(cls, id_: str, claim: Claim, result: Result | None) -> "Standing":
-        steps = [(step.key, step.name, step.erratum) for step in claim.steps]
-        closeness = text.closeness(result.evidence) if result and result.verdict == Verdict.SURVIVED else ""
-        return cls(id_, claim.key, str(result.verdict) if result else None, claim.erratum, steps, closeness)
+    return list(filter(is_false, run.steps))
 
 
-def summary(standings: Iterable[Standing]) -> list[str]:
+def notices(runs: Iterable[ClaimRun]) -> list[str]:
+    """A line for each reason to record some claims of a run."""
+    counts = sorted(Counter(run.weakness for run in runs if run.weakness).items())
+    return [f"{n} claim{' is' if n == 1 else 's are'} {what}; `lemmacheck record` mends that." for what, n in counts]
+
+
+def summary(runs: Iterable[ClaimRun]) -> list[str]:
     """The claims of a run by how they stand, whatever the order in which they ran."""
-    rows = sorted({row.id: row for row in standings}.values(), key=lambda row: row.id)
-    verdicts = {row.key: row.verdict for row in rows if row.verdict}
-    namesakes = Counter(row.id.rpartition("::")[2] for row in rows)
+    runs = sorted({run.id: run for run in runs}.values(), key=lambda run: run.id)
+    by_key = {run.key: run for run in runs}
+    namesakes = Counter(run.name for run in runs)
     groups: dict[str, list[str]] = {heading: [] for heading in _HEADINGS}
-    for row in rows:
-        name = short if namesakes[short := row.id.rpartition("::")[2]] == 1 else row.id
-        if row.verdict in FALSE:
-            remarks = ["undefined at a point"] * (row.verdict == Verdict.UNDEFINED) + ["erratum"] * bool(row.erratum)
-            groups[_IS_FALSE].append(f"{name} ({', '.join(remarks)})" if remarks else name)
-        elif row.verdict in (None, Verdict.INCONCLUSIVE):
-            groups[_INCONCLUSIVE if row.verdict else _MALFORMED].append(name)
-        elif steps := [step for key, step, erratum in row.steps if _is_false(key, erratum, verdicts)]:
-            groups[_RESTS].append(f"{name}: rests on {', '.join(steps)}")
-        else:
-            groups[_SURVIVES].append(f"{name} (proved)" if row.verdict == Verdict.PROVED else name)
-        if "never came close" in row.closeness:
-            groups[_DISTANT].append(f"{name}: {row.closeness}")
+    for run in runs:
+        name = run.name if namesakes[run.name] == 1 else run.id
+        heading, remark = _standing(run, false_steps(run, by_key))
+        groups[heading].append(name + remark)
+        if run.result and run.verdict == Verdict.SURVIVED:
+            slackest = text.slackest(run.result.evidence)
+            if slackest and slackest.distant:
+                groups[_DISTANT].append(f"{name}: {text.closeness(run.result.evidence)}")
     lines = []
     for heading, members in groups.items():
         if members:
             lines.append(f"{heading} ({len(members)}):")
-            lines += [f"  {line}" for line in (_wrapped(members) if heading == _SURVIVES else members)]
+        if heading == _SURVIVES:
+            members = textwrap.wrap(", ".join(members), _WIDTH, break_long_words=False, break_on_hyphens=False)
+        lines += [f"  {line}" for line in members]
     return lines
 
 
-def _wrapped(names: list[str]) -> list[str]:
-    return textwrap.wrap(", ".join(names), 100, break_long_words=False, break_on_hyphens=False)
+def _standing(run: ClaimRun, rests_on: list[Step]) -> tuple[str, str]:
+    """The heading that a claim goes under, and what follows its name there."""
+    if run.verdict == Verdict.REFUTED:
+        return _IS_FALSE, " (erratum)" if run.erratum else ""
+    if run.verdict == Verdict.UNDEFINED:
+        return _IS_FALSE, " (undefined at a point, erratum)" if run.erratum else " (undefined at a point)"
+    if run.verdict in (ERROR, Verdict.INCONCLUSIVE):
+        return _INCONCLUSIVE if run.result else _MALFORMED, ""
+    if rests_on:
+        return _RESTS, f": rests on {', '.join(step.name for step in rests_on)}"
+    return _SURVIVES, " (proved)" if run.verdict == Verdict.PROVED else ""

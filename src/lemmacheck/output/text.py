@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
-from lemmacheck.checks.result import Approach, Evaluation, Evidence, LinkResult, Result, Verdict
+from lemmacheck.checks.result import PINNED_EXAMPLE, Approach, Evaluation, Evidence, LinkResult, Result, Verdict
 from lemmacheck.language.point_text import example, point, sizes
 
 _MOST_LINES = 4
@@ -74,12 +75,16 @@ def _how_close(approach: Approach) -> str:
     )
 
 
+def slackest(evidence: Evidence) -> Approach | None:
+    """The closest approach of the inequality whose sides stayed furthest apart."""
+    return max(evidence.approaches, key=lambda approach: approach.margin, default=evidence.closest)
+
+
 def closeness(evidence: Evidence) -> str:
     """How close the sides of the slackest inequality came, in a few words."""
-    slackest = max(evidence.approaches, key=lambda approach: approach.margin, default=evidence.closest)
-    if slackest is None:
+    if (approach := slackest(evidence)) is None:
         return ""
-    return (f"in {slackest.inequality}, " if len(evidence.approaches) > 1 else "") + _how_close(slackest)
+    return (f"in {approach.inequality}, " if len(evidence.approaches) > 1 else "") + _how_close(approach)
 
 
 def approach_lines(evidence: Evidence) -> list[str]:
@@ -121,6 +126,18 @@ def evidence_lines(result: Result) -> list[str]:
     return lines + approach_lines(evidence) * (result.verdict == Verdict.SURVIVED)
 
 
+def hunted(result: Result, first: Evidence) -> str:
+    """The result of a hunt. Its workers do not measure how close the sides came, so the first check is quoted."""
+    if result.witness is None and first.closest and not result.evidence.closest:
+        note = f"in the first check, {closeness(first)}; closest at {point(first.closest.point, exact=False)}"
+        result = replace(result, notes=(note, *result.notes))
+    return describe(result)
+
+
+def error_block(name: str, error: object) -> str:
+    return f"ERROR  {name}\n{error}"
+
+
 def headline(result: Result) -> str:
     return f"{result.verdict.upper()}  {result.name}  {os.path.basename(result.file)}:{result.line}"
 
@@ -137,7 +154,7 @@ def describe(result: Result | Evaluation) -> str:
         lines += [f"  {result.reason}"] if result.reason else []
         lines += ["", *_table(result.links, is_chain=result.is_chain), *ends(result), ""]
         lines.append(f"  {result.certificate}; found by {result.found_by}")
-        if result.found_by != "a pinned example":
+        if result.found_by != PINNED_EXAMPLE:
             pin = example(result.witness)
             lines.append(
                 f"  to keep it: {pin}" if len(pin) < 2000 else "  the whole witness is in result.witness and in --json"

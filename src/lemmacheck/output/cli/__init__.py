@@ -5,15 +5,14 @@ import sys
 import traceback
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
 import click
 
-from lemmacheck.output.cli.common import BAD_USAGE
+from lemmacheck.output.cli.common import BAD_USAGE, INTERRUPTED
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # its encoding may lack a letter of a claim, as cp1252 does
                 stream.reconfigure(errors="backslashreplace")
@@ -21,6 +20,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            raise SystemExit(INTERRUPTED) from None
         except Exception:  # Python would exit with 1, which means that a claim is false
             traceback.print_exc()
             click.echo("This is an error of lemmacheck, and no verdict. Please report it.", err=True)

@@ -18,15 +18,19 @@ def command(paths: tuple[str, ...], budget: float | None, seed: int) -> None:
 
     Exits with 0 if every claim was audited, and 2 for bad usage, or a claim that is malformed or already false.
     """
-    entries, audited = common.collect(paths)
+    from lemmacheck.project.runner import working_on
+
+    claims, audited = common.collect(paths)
     named = {path.partition("::")[2] for path in paths}
-    for entry in common.progress(entries):
-        if entry.claim.erratum and entry.name not in named:
-            common.say(f"SKIPPED  {entry.name}\n  a known erratum is already false: {entry.claim.erratum}\n", bold=True)
+    for claim in common.progress(claims):
+        if claim.erratum and claim.name not in named:
+            common.say(f"SKIPPED  {claim.name}\n  a known erratum is already false: {claim.erratum}\n")
             continue
         try:
-            common.say(f"{lemmacheck.audit(entry.claim, budget, seed)}\n", bold=True)
+            with working_on(claim):
+                audit = lemmacheck.audit(claim, budget, seed)
+            common.say(f"{audit}\n")
         except ClaimError as error:
-            common.say(f"ERROR  {entry.name}\n{error}\n", fg="red", bold=True)
+            common.say_error(claim.name, error)
             audited = False
-    raise SystemExit(0 if audited else common.BAD_USAGE)
+    common.finish(malformed=not audited)

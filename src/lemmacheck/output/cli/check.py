@@ -4,20 +4,22 @@ import json
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from lemmacheck.output.cli import common
 
 if TYPE_CHECKING:
-    from lemmacheck.checks.result import Result
+    from lemmacheck.language.claim import Claim
+    from lemmacheck.project.runner import ClaimRun
 
 
 @click.command("check")
 @common.paths_argument
 @common.budget_option
 @common.seed_option
+@common.workers_option
 @click.option(
     "--json",
     "json_file",
@@ -27,7 +29,12 @@ if TYPE_CHECKING:
 )
 @click.option("--hypothesis-only", is_flag=True, help="Search with Hypothesis alone.")
 def command(
-    paths: tuple[str, ...], budget: float | None, seed: int, json_file: Path | None, hypothesis_only: bool
+    paths: tuple[str, ...],
+    budget: float | None,
+    seed: int,
+    workers: int | None,
+    json_file: Path | None,
+    hypothesis_only: bool,
 ) -> None:
     """Check the claims in each PATH: a file, a folder, or FILE::CLAIM.
 
@@ -36,65 +43,54 @@ def command(
     Exits with 0 if all are as expected, 1 if one fails, and 2 for bad usage, a malformed claim, a damaged or missing
     ledger, or an error of lemmacheck.
     """
-    from lemmacheck.output.summary import Standing, summary
-    from lemmacheck.project.ledger.guard import Guards, notices
+    from lemmacheck.output.summary import notices, summary
+    from lemmacheck.project.ledger.guard import Guards
+    from lemmacheck.project.runner import RunOptions
 
-    def say(text: object, *, good: bool = False) -> None:
-        if str(json_file) != "-":
-            common.say(f"{text}\n", fg="green" if good else "red", bold=True)
-
-    entries, imported = common.collect(paths, may_be_gone=True)
-    guards = Guards()
-    vanished = guards.vanished(common.scope(paths), [(entry.path, entry.name) for entry in entries])
-    rows, standings, weaknesses = [], [], []
-    for entry in common.progress(entries):
-        guard = guards.of(entry.path)
-        id_, row = guard.id(entry.path, entry.name), dict[str, Any](id=entry.id, name=entry.name)
-        outcome = guard.run(id_, entry.claim, budget, seed, hypothesis_only=hypothesis_only)
-        if result := outcome.result:
-            row |= _row(result) | {"changed": outcome.objection}
-            say(result, good=result.as_expected)
-            weaknesses.append(guard.weakness(id_))
-        else:
-            row |= {"verdict": "error", "witness": None, "as_expected": False, "changed": None, "error": outcome.error}
-            say(f"ERROR  {entry.name}\n{outcome.error}")
-        if row["changed"]:
-            say(row["changed"])
-        rows.append(row)
-        standings.append(Standing.of(entry.id, entry.claim, result))
-    for gone in vanished:
-        say(gone.message)
-    counts = Counter(
-        row["verdict"] + " as an erratum" * bool(row.get("erratum") and row["as_expected"]) for row in rows
-    )
-    counts += Counter({"changed since recorded": sum(bool(row["changed"]) for row in rows), "vanished": len(vanished)})
-    if str(json_file) != "-":
-        total = common.counted(counts) or "no claim was checked"
-        click.echo("\n".join([*notices(weaknesses), *summary(standings), total]))
+    claims, imported = common.collect(paths, may_be_gone=True)
+    guards, options = Guards(), RunOptions(budget, seed, hypothesis_only)
+    vanished = guards.vanished(common.scope(paths), claims)
+    if str(json_file) == "-":
+        runs = common.run_all(claims, guards, options, workers, show=lambda claim, run: None)
+    else:
+        runs = common.run_all(claims, guards, options, workers, show=_show)
+        for gone in vanished:
+            common.say(f"{gone.message}\n", "red")
+        counts = Counter(map(_tally_name, runs))
+        counts.update({"changed since recorded": sum(bool(run.objection) for run in runs), "vanished": len(vanished)})
+        click.echo("\n".join([*notices(runs), *summary(runs), common.counted(counts) or "no claim was checked"]))
     for message in guards.faults:
         common.complain(message)
     if json_file:
-        _write(json_file, {"format": 1, "claims": rows, "vanished": [gone.id for gone in vanished]})
-    failed = vanished or any(row["changed"] or not row["as_expected"] for row in rows)
-    common.finish(malformed=not imported or "error" in counts or bool(guards.faults), failed=bool(failed))
-
-
-def _row(result: "Result") -> dict[str, Any]:
-    """A result as JSON. Every number of a point is text, since JSON's own would be rounded."""
-
-    def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {
-            key: value.text() if hasattr(value, "text") else value
-            for key, value in pairs
-            if key not in ("name", "file")
-        }
-
-    return asdict(result, dict_factory=plain) | {"as_expected": result.as_expected}
-
-
-def _write(path: Path, document: dict[str, Any]) -> None:
-    try:
-        with click.open_file(path, "w", encoding="utf-8") as file:
+        document = {"format": 1, "claims": list(map(_row, runs)), "vanished": [gone.id for gone in vanished]}
+        with common.writing(json_file, "Give --json another file."), click.open_file(json_file, "w") as file:
             file.write(json.dumps(document, indent=1) + "\n")
-    except OSError as error:
-        raise click.UsageError(f"{path} cannot be written: {error.strerror}. Give --json another file.") from None
+    malformed = not imported or bool(guards.faults) or not all(run.result for run in runs)
+    common.finish(malformed=malformed, failed=bool(vanished) or not all(run.passed for run in runs))
+
+
+def _show(claim: "Claim", run: "ClaimRun") -> None:
+    if run.result is None:
+        common.say_error(claim.name, run.error)
+    else:
+        common.say(f"{run.result}\n", "green" if run.result.as_expected else "red")
+    if run.objection:
+        common.say(f"{run.objection}\n", "red")
+
+
+def _tally_name(run: "ClaimRun") -> str:
+    return f"{run.verdict} as an erratum" if run.erratum and run.result and run.result.as_expected else run.verdict
+
+
+def _row(run: "ClaimRun") -> dict[str, object]:
+    """A run as JSON. Every number of a point is text, since JSON's own would be rounded."""
+
+    def plain(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        kept = ((key, value) for key, value in pairs if key not in ("name", "file"))
+        return {key: value.text() if hasattr(value, "text") else value for key, value in kept}
+
+    row: dict[str, object] = {"id": run.id, "name": run.name, "verdict": run.verdict, "witness": None}
+    if run.result is None:
+        return row | {"as_expected": False, "changed": None, "error": run.error}
+    row |= asdict(run.result, dict_factory=plain)
+    return row | {"as_expected": run.result.as_expected, "changed": run.objection}

@@ -1,24 +1,25 @@
-"""What the commands share: finding the claims that were named, options, and progress."""
+"""What the commands share: options, finding and running the claims that were named, and printing."""
 
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
+from tqdm import tqdm
 
 from lemmacheck.project import discovery
+from lemmacheck.project.pools import cores
 
 if TYPE_CHECKING:
     from lemmacheck.language.claim import Claim
     from lemmacheck.project.ledger.guard import Guards
+    from lemmacheck.project.runner import ClaimRun, RunOptions
 
-FAILED, BAD_USAGE = 1, 2
+FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def _finite(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
@@ -36,24 +37,9 @@ budget_option = click.option(
     help="Seconds for each claim. Default: a fixed amount of work.",
 )
 seed_option = click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Seed of the search.")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A claim, as a file holds it."""
-
-    path: Path
-    module: ModuleType
-    name: str
-    claim: "Claim"
-
-    @property
-    def id(self) -> str:
-        return f"{Path(os.path.relpath(self.path)).as_posix()}::{self.name}"
-
-    def goes_by(self, name: str) -> bool:
-        """Its own name, or that of its family."""
-        return self.name == name or self.name.startswith((f"{name}[", f"{name}."))
+workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), metavar="N", help="The most processes to use. Default: one for each core."
+)
 
 
 def complain(message: object) -> None:
@@ -67,12 +53,12 @@ def scope(paths: Sequence[str]) -> list[Path]:
 
 def collect(
     paths: Sequence[str], *, on_failure: Callable[[str], None] = complain, may_be_gone: bool = False
-) -> tuple[list[Entry], bool]:
+) -> tuple[list["Claim"], bool]:
     """The claims under each PATH or FILE::NAME, and whether every file could be imported.
 
     With `may_be_gone`, finding none is no error where a ledger has some.
     """
-    entries: dict[str, Entry] = {}
+    claims: dict[str, Claim] = {}
     imported = True
     for given in paths:
         location, _, wanted = given.partition("::")
@@ -81,46 +67,67 @@ def collect(
         found = []
         for path in discovery.files_in([Path(location)]):
             try:
-                module = discovery.imported(path)
-                found += [Entry(path, module, *pair) for pair in discovery.claims_in(module)]
+                found += [claim for _, claim in discovery.claims_in(discovery.imported(path))]
             except discovery.Unimportable as error:
                 on_failure(str(error))
                 imported = False
-        if wanted and imported and not any(entry.goes_by(wanted) for entry in found):
-            raise click.UsageError(
-                f"{location} has no claim {wanted}. It has: {', '.join(e.name for e in found) or 'none'}."
-            )
-        entries |= {entry.id: entry for entry in found if not wanted or entry.goes_by(wanted)}
-    if not entries and imported and not (may_be_gone and discovery.recorded_projects(scope(paths))):
+        chosen = [claim for claim in found if not wanted or _goes_by(claim, wanted)]
+        if wanted and imported and not chosen:
+            names = ", ".join(claim.name for claim in found)
+            raise click.UsageError(f"{location} has no claim {wanted}. It has: {names or 'none'}.")
+        claims |= {claim.key: claim for claim in chosen}
+    if not claims and imported and not (may_be_gone and discovery.recorded_projects(scope(paths))):
         raise click.UsageError(f"There is no claim in {', '.join(paths)}. A claim is a function under @forall(...).")
-    return list(entries.values()), imported
+    return list(claims.values()), imported
 
 
-def progress(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Each claim, with its own modules in place. On a terminal a bar names it, and is cleared before `say` writes."""
-    from lemmacheck.project.imports import beside
-
-    bar = import_module("tqdm").tqdm(entries, unit="claim", leave=False) if sys.stderr.isatty() else None
-    for entry in bar or entries:
-        if bar:
-            bar.set_description_str(entry.name)
-        with beside(entry.module):
-            yield entry
+def _goes_by(claim: "Claim", name: str) -> bool:
+    """Whether this is the name of a claim, or of its family."""
+    return claim.name == name or claim.name.startswith((f"{name}[", f"{name}."))
 
 
-def say(text: str, **style: Any) -> None:
-    """Write a block of text, with its first word styled on a terminal."""
-    first, space, rest = text.partition(" ")
-    text = click.style(first, **style) + space + rest if style else text
-    if "tqdm" in sys.modules:
-        with sys.modules["tqdm"].tqdm.external_write_mode():
-            click.echo(text)
-    else:
-        click.echo(text)
+def progress(claims: Sequence["Claim"]) -> Iterator["Claim"]:
+    """Yield each claim. On a terminal, a bar names it."""
+    with tqdm(claims, unit="claim", leave=False, disable=not sys.stderr.isatty()) as bar:
+        for claim in bar:
+            bar.set_description_str(claim.name)
+            yield claim
+
+
+def run_all(
+    claims: Sequence["Claim"],
+    guards: "Guards",
+    options: "RunOptions",
+    workers: int | None,
+    show: Callable[["Claim", "ClaimRun"], None],
+    save: Callable[["Claim", "ClaimRun"], None] = lambda claim, run: None,
+) -> list["ClaimRun"]:
+    """Run the claims. `save` is called as soon as one is done, and `show` in the order of the claims."""
+    from lemmacheck.project.batch import run_claims
+
+    tasks = [(claim, guards.baseline(claim)) for claim in claims]
+    runs: dict[int, ClaimRun] = {}
+    with closing(run_claims(tasks, options, workers or cores())) as finished:
+        for position, claim in enumerate(progress(claims)):
+            while position not in runs:
+                done, run = next(finished)
+                runs[done] = run
+                save(claims[done], run)
+            show(claim, runs[position])
+    return [runs[position] for position in range(len(claims))]
+
+
+def say(text: object, colour: str | None = None) -> None:
+    """Write a block of text above any progress bar. On a terminal, its first word is bold."""
+    first, space, rest = str(text).partition(" ")
+    with tqdm.external_write_mode():
+        click.echo(click.style(first, fg=colour, bold=True) + space + rest)
 
 
 def say_error(name: str, error: object) -> None:
-    say(f"ERROR  {name}\n{error}\n", fg="red", bold=True)
+    from lemmacheck.output.text import error_block
+
+    say(f"{error_block(name, error)}\n", "red")
 
 
 def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
@@ -130,16 +137,26 @@ def writable(_: click.Context, __: click.Parameter, path: Path | None) -> Path |
     return path
 
 
+@contextmanager
+def writing(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise click.UsageError(f"{error.filename or path} cannot be written: {error.strerror}. {remedy}") from None
+
+
 def counted(counts: Mapping[str, object]) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
-def finish(*, malformed: bool, failed: bool) -> NoReturn:
-    raise SystemExit(BAD_USAGE if malformed else FAILED if failed else 0)
+def finish(*, malformed: bool, failed: bool = False) -> NoReturn:
+    if malformed:
+        raise SystemExit(BAD_USAGE)
+    raise SystemExit(FAILED if failed else 0)
 
 
 def require_readable(guards: "Guards") -> None:
     """Stop before the work is done if a ledger is damaged or newer."""
-    if guards.errors:
-        complain("\n".join(guards.errors))
+    if errors := [error for guard in guards.values() for error in guard.errors]:
+        complain("\n".join(errors))
         raise SystemExit(BAD_USAGE)

@@ -3,19 +3,19 @@
 import math
 import re
 import signal
-from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
+from tqdm import tqdm
 
 from lemmacheck.output.cli import common
+from lemmacheck.project.pools import ClusterError, ClusterPool, LocalPool, cores
 
 if TYPE_CHECKING:
     from lemmacheck.project.hunt.claim_state import ClaimState
     from lemmacheck.project.hunt.coordinator import Hunt
 
-INTERRUPTED = 130
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _SPAN = r"(\d+(?:\.\d*)?|\.\d+) ?(?:([dhms]) ?|$)"
 
@@ -33,7 +33,7 @@ def _duration(_: click.Context, __: click.Parameter, text: str) -> float:
 @click.option(
     "--for", "seconds", default="1m", show_default=True, callback=_duration, metavar="TIME", help="As 90s, 10m or 2h."
 )
-@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes. Default: one for each core.")
+@common.workers_option
 @click.option("--cluster", metavar="ADDRESS", help="Search on the Dask cluster whose scheduler is at ADDRESS.")
 @common.seed_option
 def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster: str | None, seed: int) -> None:
@@ -47,12 +47,11 @@ def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster
     """
     from lemmacheck.project.hunt.claim_state import ClaimState
     from lemmacheck.project.hunt.coordinator import Hunt
-    from lemmacheck.project.hunt.pools import ClusterError, ClusterPool, LocalPool, cores
     from lemmacheck.project.ledger.guard import Guards
 
-    entries, sound = common.collect(paths)
+    claims, sound = common.collect(paths)
     guards = Guards()
-    states = [ClaimState(guard := guards.of(e.path), guard.id(e.path, e.name), e.claim) for e in entries]
+    states = [ClaimState(claim, guards.baseline(claim)) for claim in claims]
     common.require_readable(guards)
     try:
         pool = ClusterPool(cluster, workers) if cluster else LocalPool(workers or cores())
@@ -72,11 +71,11 @@ def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster
             for kind, handler in handlers.items():
                 signal.signal(kind, handler)
         progress.update()
-        _conclude(hunt, entries, interrupted=interrupted)
+    _conclude(hunt, interrupted=interrupted)
     malformed = not sound or any(state.error for state in states)
     failed = any(state.result and not state.result.as_expected for state in states)
     if interrupted and not (malformed or failed):
-        raise SystemExit(INTERRUPTED)
+        raise SystemExit(common.INTERRUPTED)
     common.finish(malformed=malformed, failed=failed)
 
 
@@ -84,17 +83,16 @@ class _Progress:
     """Shows each claim as it is settled; and a bar on a terminal, or a line now and then in a pipe."""
 
     def __init__(self, hunt: "Hunt") -> None:
-        from tqdm import tqdm
-
         self.hunt, self.reported = hunt, 0.0
         self.unsettled = list(hunt.states)
         layout = "{percentage:3.0f}%|{bar}| {elapsed}{postfix}"
         self.bar = tqdm(total=hunt.clock.allowance, disable=None, leave=False, bar_format=layout)
 
     def update(self) -> None:
-        for state in [q for q in self.unsettled if q.error or (q.result and not q.at_large)]:
-            self.unsettled.remove(state)
-            _show(state)
+        for state in list(self.unsettled):
+            if state.error or (state.result and not state.is_open):
+                self.unsettled.remove(state)
+                _show(state)
         clock = self.hunt.clock
         elapsed = clock.allowance - max(clock.left, 0)
         status = f"{len(self.unsettled)} of {len(self.hunt.states)} claims open, {_points(self.hunt):,} points"
@@ -114,31 +112,31 @@ def _points(hunt: "Hunt") -> int:
 
 
 def _show(state: "ClaimState") -> None:
+    from lemmacheck.output.text import hunted
     from lemmacheck.project.ledger.files import shown
 
     if result := state.result:
         stored = f"\n  stored in {shown(state.stored)}" if state.stored else ""
-        common.say(f"{result}{stored}\n", fg="green" if result.as_expected else "red", bold=True)
+        common.say(f"{hunted(result, state.first_evidence)}{stored}\n", "green" if result.as_expected else "red")
     if state.error:
         common.say_error(state.claim.name, state.error)
 
 
-def _conclude(hunt: "Hunt", entries: Sequence[common.Entry], *, interrupted: bool) -> None:
-    from lemmacheck.output.summary import Standing, summary
+def _conclude(hunt: "Hunt", *, interrupted: bool) -> None:
+    from lemmacheck.output.summary import summary
+    from lemmacheck.project.runner import ClaimRun
 
-    begun = [(entry, state) for entry, state in zip(entries, hunt.states) if state.result or state.error]
-    for _, state in begun:
-        if state.at_large:
+    begun = [state for state in hunt.states if state.result or state.error]
+    for state in begun:
+        if state.is_open:
             _show(state)
-    lines = summary(Standing.of(entry.id, entry.claim, state.result) for entry, state in begun)
     counts = {
         "points": f"{_points(hunt):,}",
         "searches by workers": hunt.returned,
         "repeated after a worker was lost": hunt.repeated,
         "witnesses stored": sum(bool(state.stored) for state in hunt.states),
-        "claims not reached": len(entries) - len(begun),
+        "claims not reached": len(hunt.states) - len(begun),
     }
     ending = "Interrupted after" if interrupted else "Hunted for"
-    common.say(
-        "\n".join([*lines, f"{ending} {hunt.clock.allowance - hunt.clock.left:.0f} s: {common.counted(counts)}"])
-    )
+    total = f"{ending} {hunt.clock.allowance - hunt.clock.left:.0f} s: {common.counted(counts)}"
+    click.echo("\n".join([*summary(ClaimRun.of(state.claim, state.result) for state in begun), total]))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from lemmacheck.output.cli import common
+
 _PACKAGE = Path(__file__).parents[2]
 _STARTER = _PACKAGE / "project" / "starter"
 _CASEBOOK = ("claims", "algorithms", "strategies", "reports")
@@ -29,12 +31,8 @@ def command(folder: Path, casebook: bool) -> None:
         files[Path("pytest.ini")] = _STARTER / "pytest.ini"
     if taken := [name for name in files if (folder / name).exists()]:
         raise click.UsageError(f"{folder / taken[0]} already exists, so nothing was written. Choose another folder.")
-    try:
+    with common.writing(folder, "Choose another folder."):
         for name, source in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / name)
-    except OSError as error:
-        raise click.UsageError(
-            f"{error.filename} cannot be written: {error.strerror}. Choose another folder."
-        ) from None
     click.echo(f"Wrote {len(files)} files. Next:\n\n  cd {shlex.quote(str(folder))}\n  pytest claims/")

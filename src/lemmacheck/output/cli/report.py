@@ -19,37 +19,36 @@ from lemmacheck.output.cli import common
 )
 @common.budget_option
 @common.seed_option
-def command(paths: tuple[str, ...], out: Path, budget: float | None, seed: int) -> None:
+@common.workers_option
+def command(paths: tuple[str, ...], out: Path, budget: float | None, seed: int, workers: int | None) -> None:
     """Check the claims in each PATH, and write one self-contained page about them.
 
     Exits with 0 whatever the verdicts are, and with 2 for bad usage or a malformed claim.
     """
     from lemmacheck.output.report import figures, page
-    from lemmacheck.output.report.card import ERROR, bare, card
+    from lemmacheck.output.report.card import card, error_without_claim
     from lemmacheck.project.ledger.guard import Guards
+    from lemmacheck.project.runner import ClaimRun, RunOptions
+
+    def show(_: object, run: ClaimRun) -> None:
+        if run.result is None:
+            common.say_error(run.name, run.error)
 
     if out.suffix == ".py" or str(out) == "-":
         raise click.UsageError(f"--out {out} is no place for a page. Name a file that ends in .html.")
     failures: list[str] = []
-    entries, _ = common.collect(paths, on_failure=failures.append)
-    cards, guards = [], Guards()
-    for entry in common.progress(entries):
-        guard = guards.of(entry.path)
-        outcome = guard.run(guard.id(entry.path, entry.name), entry.claim, budget, seed)
-        if outcome.error:
-            common.say_error(entry.name, outcome.error)
-        cards.append(card(entry.name, entry.claim, outcome.result, outcome.error or outcome.objection))
-    vanished = guards.vanished(common.scope(paths), [(entry.path, entry.name) for entry in entries])
+    claims, _ = common.collect(paths, on_failure=failures.append)
+    guards, options = Guards(), RunOptions(budget, seed, draw_card=card)
+    runs = common.run_all(claims, guards, options, workers, show)
+    vanished = guards.vanished(common.scope(paths), claims)
     for message in (*failures, *guards.faults):
         common.complain(message)
-        cards.append(bare(message.split()[0].rstrip(":"), message))
-    malformed = any(each.verdict == ERROR for each in cards)
-    cards += [bare(gone.id, gone.message) for gone in vanished]
-    try:
-        page.write(out, cards, " ".join(paths), page.describe_effort(budget, seed))
-    except OSError as error:
-        raise click.UsageError(f"{out} cannot be written: {error.strerror}. Give --out another file.") from None
-    click.echo(f"Wrote {out}: {common.counted(page.counts(cards))}")
+        runs.append(error_without_claim(message.split()[0].rstrip(":"), message))
+    malformed = not all(run.result for run in runs)
+    runs += [error_without_claim(gone.id, gone.message) for gone in vanished]
+    with common.writing(out, "Give --out another file."):
+        page.write(out, runs, " ".join(paths), options)
+    click.echo(f"Wrote {out}: {common.counted(page.counts(runs))}")
     if not figures.can_draw():
         common.complain(figures.NO_PICTURES)
-    common.finish(malformed=malformed, failed=False)
+    common.finish(malformed=malformed)

@@ -1,5 +1,7 @@
 """`lemmacheck sharpen`."""
 
+import textwrap
+
 import click
 
 import lemmacheck
@@ -23,16 +25,20 @@ def command(path: str, variable: str, budget: float, seed: int) -> None:
 
     Exits with 0 if it found a turn, 1 if it found none, and 2 for bad usage or a malformed claim.
     """
-    entries, imported = common.collect([path])
+    from lemmacheck.project.runner import shown_id, working_on
+
+    claims, imported = common.collect([path])
     if not imported:
         raise SystemExit(common.BAD_USAGE)
-    if len(entries) > 1:
-        names = ", ".join(entry.name for entry in entries[:8]) + ", ..." * (len(entries) > 8)
-        raise click.UsageError(f"{path} has {len(entries)} claims ({names}). Name one, as in {entries[0].id}.")
+    claim = claims[0]
+    if len(claims) > 1:
+        names = textwrap.shorten(", ".join(each.name for each in claims), 160, placeholder=" ...")
+        raise click.UsageError(f"{path} has {len(claims)} claims ({names}). Name one, as in {shown_id(claim)}.")
     try:
-        edge = lemmacheck.sharpen(entries[0].claim, variable, budget, seed)
+        with working_on(claim):
+            edge = lemmacheck.sharpen(claim, variable, budget, seed)
     except ClaimError as error:
-        common.say(f"ERROR  {entries[0].name}\n{error}", fg="red", bold=True)
+        common.say_error(claim.name, error)
         raise SystemExit(common.BAD_USAGE) from None
-    common.say(str(edge), bold=True)
+    common.say(edge)
     raise SystemExit(0 if edge.turns else common.FAILED)

@@ -2,9 +2,6 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 from lemmacheck.checks.check import statement_at
 from lemmacheck.checks.result import LinkResult, Result
@@ -15,32 +12,12 @@ from lemmacheck.output.report import figures, maths
 from lemmacheck.output.report.listing import highlighted, listing
 from lemmacheck.output.report.rendering import render
 from lemmacheck.output.report.script import script
+from lemmacheck.project.runner import ClaimRun
 from lemmacheck.trace.reader import Reader
 
-ERROR = "error"
-"""In place of a verdict, for a claim or a file that could not be read."""
 _MOST_LINKS = 6
 """Of a conclusion that is not a chain."""
 _LONGEST_HIGHLIGHTED = 20_000
-
-
-@dataclass(frozen=True)
-class Card:
-    """Only text, lists and dicts, since it passes from pytest-xdist's workers to their controller."""
-
-    key: str
-    name: str
-    file: str
-    verdict: str
-    body: str
-    """HTML."""
-    line: int = 0
-    erratum: str | None = None
-    as_expected: bool = False
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    """The key, name and erratum of every claim that its proof rests on, the nearest first."""
-    arrows: list[list[str]] = field(default_factory=list)
-    """The keys of a step and of the claim that uses it, all through its proof."""
 
 
 def anchor(key: str) -> str:
@@ -50,38 +27,26 @@ def anchor(key: str) -> str:
     return f"{name}-{digest}" if name.isascii() and name.isidentifier() else f"claim-{digest}"
 
 
-def bare(name: str, error: str) -> Card:
-    """The card of an error with no claim behind it, such as a file that cannot be imported."""
+def error_without_claim(name: str, error: str) -> ClaimRun:
+    """An error that has a card but no claim behind it, such as a file that cannot be imported."""
     body = render("card.html", error=error, statement=[], code=[], result=None)
-    return Card(ascii((name, error)), name, "", ERROR, body)
+    return ClaimRun(ascii((name, error)), name, error=error, card=body)
 
 
-def card(name: str, claim: Claim, result: Result | None, error: str | None = None) -> Card:
-    """The card of a claim that has a result, an error, or a result that differs from its record."""
-    body = render(
+def card(claim: Claim, run: ClaimRun) -> str:
+    """The HTML for a claim that has a result, an error, or a result that differs from its record."""
+    result = run.result
+    return render(
         "card.html",
         statement=maths.paragraphs(claim.doc),
         code=listing(claim),
-        error=error,
+        error=run.error or run.objection,
         result=result,
-        false_lines={link.line for link in result.links if link.holds_here is False} if result else (),
-        **(_findings(result) | _exhibits(name, claim, result) if result else {}),
-    )
-    return Card(
-        claim.key,
-        name,
-        Path(os.path.relpath(claim.file)).as_posix(),
-        str(result.verdict) if result else ERROR,
-        body,
-        claim.line,
-        claim.erratum,
-        bool(result and result.as_expected and not error),
-        [{"key": step.key, "name": step.name, "erratum": step.erratum} for step in claim.steps],
-        [[step.key, user.key] for user in (claim, *claim.steps) for step in user.uses],
+        **(_findings(result) | _exhibits(claim, result) if result else {"false_lines": ()}),
     )
 
 
-def _findings(result: Result) -> dict[str, Any]:
+def _findings(result: Result) -> dict[str, object]:
     """The result, in the words of the terminal."""
     links = result.links
     if not result.is_chain:
@@ -89,6 +54,7 @@ def _findings(result: Result) -> dict[str, Any]:
     shown = links if result.is_chain else links[:_MOST_LINKS]
     remarks = text.evidence_lines(result) if result.witness is None else text.ends(result)
     return {
+        "false_lines": {link.line for link in links if link.holds_here is False},
         "erratum": result.erratum and maths.prose(result.erratum),
         "witness": result.witness and point_text.point(result.witness),
         "example": result.witness and point_text.example(result.witness),
@@ -102,9 +68,9 @@ def _tone(link: LinkResult) -> str:
     return "refuted" if link.holds_here is False else link.verdict or ("survived" if link.holds_here else "undefined")
 
 
-def _exhibits(name: str, claim: Claim, result: Result) -> dict[str, Any]:
+def _exhibits(claim: Claim, result: Result) -> dict[str, object]:
     """What takes another look at the claim: the pictures and the script."""
-    exhibits: dict[str, Any] = dict.fromkeys(["pictures", "script", "listing", "stray", "trouble"], ())
+    exhibits: dict[str, object] = dict.fromkeys(["pictures", "script", "listing", "stray", "trouble"], ())
     closest, fails = result.evidence.closest, result.witness is not None
     given = result.witness if fails else closest.point if closest else None
     identity = all(link.op == "==" for link in result.links)  # no point of one is tighter than another
@@ -112,7 +78,7 @@ def _exhibits(name: str, claim: Claim, result: Result) -> dict[str, Any]:
         return exhibits
     try:
         statement, point = statement_at(reader := Reader(claim), given)
-        if statement and fails and (found := script(name, claim.file, statement, point)):
+        if statement and fails and (found := script(claim.name, claim.file, statement, point)):
             listed = highlighted(found.code) if len(found.code) < _LONGEST_HIGHLIGHTED else found.code
             exhibits |= {"script": found, "listing": listed}
         if statement and figures.can_draw():

@@ -1,4 +1,4 @@
-"""The whole page, from the cards of the claims."""
+"""The whole page, from the runs of the claims and their cards."""
 
 import base64
 import hashlib
@@ -9,17 +9,15 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
 
 from markupsafe import Markup
 
 from lemmacheck.checks.result import Verdict
-from lemmacheck.language.claim import Claim
 from lemmacheck.output.report import figures, layout
-from lemmacheck.output.report.card import ERROR, Card, anchor
+from lemmacheck.output.report.card import anchor
 from lemmacheck.output.report.rendering import render
 from lemmacheck.output.summary import FALSE, false_steps
+from lemmacheck.project.runner import ERROR, ClaimRun, RunOptions
 
 _ORDER = (ERROR, *FALSE, Verdict.INCONCLUSIVE, Verdict.SURVIVED, Verdict.PROVED)
 _UNCHECKED = "unchecked"
@@ -37,30 +35,27 @@ class _Node:
     false_steps: list[str]
 
 
-def write(path: Path, cards: Iterable[Card], title: str, effort: str) -> None:
-    path.write_text(page(cards, title, effort), encoding="utf-8")
+def write(path: Path, runs: Iterable[ClaimRun], title: str, options: RunOptions) -> None:
+    effort = f"{options.budget:g} s" if options.budget else "a fixed amount of work"
+    path.write_text(page(runs, title, f"{effort} for each claim, seed {options.seed}"), encoding="utf-8")
 
 
-def describe_effort(budget: float | None, seed: object) -> str:
-    return f"{f'{budget:g} s' if budget else 'a fixed amount of work'} for each claim, seed {seed}"
-
-
-def page(cards: Iterable[Card], title: str, effort: str) -> str:
-    cards = sorted({card.key: card for card in cards}.values(), key=lambda card: (card.file, card.line))
-    errors = sorted(filter(_is_error, cards), key=lambda card: (card.as_expected, _ORDER.index(card.verdict)))
-    nodes = _nodes(cards)
-    arrows = [(start, end) for card in cards for start, end in card.arrows]
+def page(runs: Iterable[ClaimRun], title: str, effort: str) -> str:
+    runs = sorted({run.key: run for run in runs}.values(), key=lambda run: (run.file, run.line))
+    errors = sorted(filter(_is_error, runs), key=lambda run: (run.passed, _ORDER.index(run.verdict)))
+    by_key = {run.key: run for run in runs}
+    nodes = _nodes(by_key)
+    arrows = [arrow for run in runs for arrow in run.arrows]
     spoiled = {key for key, node in nodes.items() if node.verdict in FALSE or node.false_steps}
-    by_key = {card.key: card for card in cards}
     behaviour = _asset("page.js")
     return render(
         "page.html",
         title=title,
         effort=effort,
         version=version("lemmacheck"),
-        counts=counts(cards),
+        counts=counts(runs),
         errors=errors,
-        held=[card for card in cards if not _is_error(card)],
+        held=[run for run in runs if not _is_error(run)],
         nodes=nodes,
         uses=lambda key: list(dict.fromkeys(start for start, end in by_key[key].arrows if end == key)),
         spoiled=spoiled,
@@ -73,36 +68,29 @@ def page(cards: Iterable[Card], title: str, effort: str) -> str:
     )
 
 
-def counts(cards: Iterable[Card]) -> dict[str, int]:
-    found = Counter(card.verdict for card in cards)
+def counts(runs: Iterable[ClaimRun]) -> dict[str, int]:
+    found = Counter(run.verdict for run in runs)
     return {verdict: found[verdict] for verdict in _ORDER if found[verdict]}
 
 
-def _is_error(card: Card) -> bool:
-    return not card.as_expected or card.verdict in FALSE
+def _is_error(run: ClaimRun) -> bool:
+    return not run.passed or run.verdict in FALSE
 
 
-def _nodes(cards: list[Card]) -> dict[str, _Node]:
-    verdicts = {card.key: Verdict(card.verdict) for card in cards if card.verdict != ERROR}
-
-    def rests_on(steps: list[dict[str, Any]]) -> list[str]:
-        # The claims themselves stay in the process that checked them; this is all that is asked of one.
-        outline = SimpleNamespace(steps=[SimpleNamespace(**step) for step in steps])
-        return [step.key for step in false_steps(cast(Claim, outline), verdicts)]
-
-    outside = {step["key"]: _Node(step["name"], _UNCHECKED, None, []) for card in cards for step in card.steps}
-    return outside | {
-        card.key: _Node(card.name, card.verdict, anchor(card.key), rests_on(card.steps)) for card in cards
-    }
+def _nodes(runs: dict[str, ClaimRun]) -> dict[str, _Node]:
+    nodes = {step.key: _Node(step.name, _UNCHECKED, None, []) for run in runs.values() for step in run.steps}
+    for key, run in runs.items():
+        nodes[key] = _Node(run.name, run.verdict, anchor(key), [step.key for step in false_steps(run, runs)])
+    return nodes
 
 
 def _derivations(
-    nodes: dict[str, _Node], arrows: list[tuple[str, str]], spoiled: set[str], cards: dict[str, Card]
+    nodes: dict[str, _Node], arrows: list[tuple[str, str]], spoiled: set[str], runs: dict[str, ClaimRun]
 ) -> list[tuple[str, layout.Part]]:
     """The drawings of the graph with their captions, those with false steps first."""
 
     def caption(part: layout.Part) -> str:
-        return ", ".join(sorted({os.path.basename(cards[box.key].file) for box in part.boxes if box.key in cards}))
+        return ", ".join(sorted({os.path.basename(runs[box.key].file) for box in part.boxes if box.key in runs}))
 
     names = {key: node.name for key, node in nodes.items()}
     parts = sorted(layout.parts(names, arrows), key=lambda part: -sum(box.key in spoiled for box in part.boxes))

@@ -1,16 +1,14 @@
-"""`pytest --lemmacheck-report`. A card is made where its claim ran, and travels with the test's report."""
+"""`pytest --lemmacheck-report`. A card is drawn where its claim ran, and travels with the test's report."""
 
 import os
-from collections.abc import Generator
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
-from lemmacheck.output.pytest_items import ClaimItem, Objection
+from lemmacheck.output import pytest_items
 from lemmacheck.output.report import page
-from lemmacheck.output.report.card import Card, bare, card
-from lemmacheck.project.imports import beside
+from lemmacheck.output.report.card import error_without_claim
+from lemmacheck.project.runner import ClaimRun
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -20,41 +18,26 @@ def pytest_configure(config: pytest.Config) -> None:
             f"--lemmacheck-report: {path} is no place for a page. Name a file FILE.html in a folder that exists."
         )
     if not hasattr(config, "workerinput") and not config.getoption("collectonly"):
-        config.pluginmanager.register(_Writer(path))
+        config.pluginmanager.register(_PageWriter(path))
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.when == "call" and isinstance(item, Objection):
-        vars(report)["lemmacheck_card"] = asdict(bare(item.nodeid, item.message))
-    elif report.when == "call" and isinstance(item, ClaimItem) and (item.result or report.failed):
-        explained = item.result and not item.result.as_expected
-        error = item.error or (report.longreprtext if report.failed and not explained else None)
-        with beside(item.claim.module):
-            vars(report)["lemmacheck_card"] = asdict(card(item.name, item.claim, item.result, error))
-    return report
-
-
-class _Writer:
+class _PageWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.cards: list[Card] = []
-        self.outcome = ""
+        self.runs: list[ClaimRun] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.cards.append(bare(report.nodeid, report.longreprtext))
+            self.runs.append(error_without_claim(report.nodeid, report.longreprtext))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if fields := getattr(report, "lemmacheck_card", None):
-            self.cards.append(Card(**fields))
+        if run := pytest_items.run_in(report):
+            self.runs.append(run)
+        elif report.failed and hasattr(report, pytest_items.RUN):
+            self.runs.append(error_without_claim(report.nodeid, report.longreprtext))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        option = session.config.getoption
-        effort = page.describe_effort(option("lemmacheck_budget"), option("--hypothesis-seed", None) or 0)
-        page.write(self.path, self.cards, " ".join(session.config.args), effort)
-        self.outcome = f"lemmacheck wrote {self.path}"
+        page.write(self.path, self.runs, " ".join(session.config.args), pytest_items.run_options(session.config))
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        terminalreporter.write_sep("-", self.outcome)
+        terminalreporter.write_sep("-", f"lemmacheck wrote {self.path}")

@@ -4,39 +4,42 @@ import math
 import pickle
 import random
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from lemmacheck.checks import evidence
 from lemmacheck.checks.check import Check, statement_at
-from lemmacheck.checks.result import Evidence, Result, Verdict
+from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, Evidence, Result, Verdict
 from lemmacheck.core.judge import Judge
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Statement
 from lemmacheck.effort import Effort
-from lemmacheck.language import point_text
+from lemmacheck.errors import ClaimError
 from lemmacheck.language.claim import Claim
-from lemmacheck.output import text
 from lemmacheck.project.hunt.job import Job, JobResult
+from lemmacheck.project.ledger.baseline import Baseline
 from lemmacheck.project.ledger.files import LedgerError
-from lemmacheck.project.ledger.guard import Guard, attending
 from lemmacheck.project.ledger.witnesses import store_witness
+from lemmacheck.project.runner import RunOptions, run_claim, working_on
 from lemmacheck.search.scorer import Finding
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.sizes import SizeWalk
 
-_ENDS = 4
-"""A ladder gives its smallest sizes and its largest among so many of the first."""
+_FIRST_SIZES = 4
+"""Every job gets this many of the first statements: they have the smallest sizes and the largest."""
 _SIZES_IN_A_JOB = 10
 _KEPT_BYTES = 8 << 20
+"""The most memory for the pickled statements of one claim."""
 _TIE = 1e-12
 _SIMPLIFYING_SECONDS = 5.0
+_LONGER = 4
+"""A first check that ran out of time on a given point is repeated with this many times the seconds."""
 
 
-def worth(result: Result) -> float:
+def time_share(result: Result) -> float:
     """A claim's share of the time, from 1 to 8. It is greatest for sides that come close without meeting."""
     closest = result.evidence.closest
     if result.links and all(link.op == "==" for link in result.links):
@@ -49,58 +52,75 @@ def worth(result: Result) -> float:
 
 
 class ClaimState:
-    def __init__(self, guard: Guard, id_: str, claim: Claim) -> None:
-        self.guard, self.id, self.claim = guard, id_, claim
+    def __init__(self, claim: Claim, baseline: Baseline) -> None:
+        self.claim = claim
+        self.baseline = replace(baseline, record=None)  # a hunt does not hold a claim to its record
         self.result: Result | None = None
         """None until its first check has ended."""
+        self.first_evidence = Evidence()
+        """Only the first check measures how close the sides came."""
         self.error: str | None = None
         self.stored: Path | None = None
         """The file of the witness that this hunt found."""
-        self.hopeless = False
-        """It has no statement to search, or a given point that the hunt is too short to judge."""
-        self.worth = 1.0
+        self.searchable = True
+        """False if it has no statement to search, or a given point that the hunt is too short to judge."""
+        self.share = 1.0
         self.seconds = 0.0
-        """Of all the jobs handed out."""
+        """The total time of the jobs that were handed out."""
         self._reader = Reader(claim)
-        self._ladder: Iterator[Statement] = iter(())
+        self._unread: Iterator[Statement] = iter(())
         self._kept: list[bytes] = []
 
     @property
-    def at_large(self) -> bool:
+    def is_open(self) -> bool:
         """Whether more search could change its verdict."""
-        open_ = (Verdict.SURVIVED, Verdict.INCONCLUSIVE)
-        return self.result is not None and self.result.verdict in open_ and not (self.error or self.hopeless)
+        if self.result is None or self.error:
+            return False
+        return self.searchable and self.result.verdict in (Verdict.SURVIVED, Verdict.INCONCLUSIVE)
 
-    def first_check(self, seconds: float, seed: int, hunt: Effort) -> None:
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """A claim may turn out malformed at any size. The hunt then goes on without it."""
+        try:
+            with working_on(self.claim):
+                yield
+        except ClaimError as error:
+            self.error = str(error)
+
+    def first_check(self, seconds: float, seed: int, clock: Effort) -> None:
         """An ordinary check. Stored witnesses, pinned examples and the user's adversaries can run only here."""
-        self._ladder = (statement for statement in SizeWalk(self._reader, hunt) if not statement.vacuous)
-        with attending(self.claim):
-            result = self.guard.check(self.id, self.claim, seconds, seed)
-            while _stopped_at_a_given_point(result) and (seconds := 4 * seconds) < hunt.left:
-                result = self.guard.check(self.id, self.claim, seconds, seed)
-        self.hopeless = _stopped_at_a_given_point(result)
-        if result.found_by not in ("a pinned example", "a stored witness"):
-            self._keep(result)
-        self.result, self.worth = result, worth(result)
+        self._unread = (statement for statement in SizeWalk(self._reader, clock) if not statement.vacuous)
+        run = run_claim(self.claim, self.baseline, RunOptions(seconds, seed))
+        if run.result is None:
+            self.error = run.error
+        elif _stopped_at_a_given_point(run.result) and _LONGER * seconds < clock.left:
+            self.first_check(_LONGER * seconds, seed, clock)
+        else:
+            if run.result.found_by not in (PINNED_EXAMPLE, STORED_WITNESS):
+                self._keep(run.result)
+            self.result, self.first_evidence = run.result, run.result.evidence
+            self.searchable = not _stopped_at_a_given_point(run.result)
+            self.share = time_share(run.result)
 
     def job(self, seconds: float, rng: random.Random) -> Job | None:
-        """Both ends of the ladder, sizes not yet tried, and some that were. None if there is no statement to search."""
-        fresh: list[bytes] = []
-        with attending(self.claim), suppress(Spent):
-            for statement in islice(self._ladder, _SIZES_IN_A_JOB - min(len(self._kept), _SIZES_IN_A_JOB // 2)):
-                fresh.append(pickle.dumps(statement))
-        ends, between = self._kept[:_ENDS], self._kept[_ENDS:]
-        again = rng.sample(between, min(len(between), _SIZES_IN_A_JOB - len(ends) - len(fresh)))
-        self._kept += fresh
+        """A search of the first sizes, of some new ones, and of some that were tried. None if there is no statement."""
+        new: list[bytes] = []
+        with self._working(), suppress(Spent):
+            for statement in islice(self._unread, _SIZES_IN_A_JOB - min(len(self._kept), _SIZES_IN_A_JOB // 2)):
+                new.append(pickle.dumps(statement))
+        first, later = self._kept[:_FIRST_SIZES], self._kept[_FIRST_SIZES:]
+        again = rng.sample(later, min(len(later), _SIZES_IN_A_JOB - len(first) - len(new)))
+        self._kept += new
         while len(self._kept) > _SIZES_IN_A_JOB and sum(map(len, self._kept)) > _KEPT_BYTES:
-            del self._kept[rng.randrange(_ENDS, len(self._kept))]
+            del self._kept[rng.randrange(_FIRST_SIZES, len(self._kept))]
         self.seconds += seconds
-        return Job((*ends, *fresh, *again), seconds, rng.getrandbits(63)) if self._kept else None
+        self.searchable = bool(self._kept)
+        return Job((*first, *new, *again), seconds, rng.getrandbits(63)) if self.is_open else None
 
     def take(self, job_result: JobResult, seed: int, *, simplify: bool) -> None:
-        """Add a job_result to the evidence. A witness is on disk before any time goes into making it simpler."""
-        if self.at_large and self.result is not None:
-            with attending(self.claim):
+        """Add what a job found to the evidence. A witness is on disk before any time goes into making it simpler."""
+        if self.is_open and self.result is not None:
+            with self._working():
                 self._judge(_with_evidence(self.result, job_result), job_result, seed, simplify=simplify)
 
     def _judge(self, result: Result, job_result: JobResult, seed: int, *, simplify: bool) -> None:
@@ -129,15 +149,16 @@ class ClaimState:
         return check.rerun_survivor(replace(result, verdict=Verdict.SURVIVED, reason=None), held)
 
     def _keep(self, result: Result) -> None:
-        rough = self.stored
+        """Take a result as the claim's own, and store its witness in place of the earlier one."""
+        earlier = self.stored
         if result.witness is not None:
             try:
-                self.stored = store_witness(self.guard.project, self.id, result.witness)
+                self.stored = store_witness(self.baseline.project, self.baseline.id, result.witness)
             except LedgerError as error:
                 self.error = str(error)
-            if rough and rough != self.stored:
-                rough.unlink(missing_ok=True)
-        if result.witness is not None or not rough:
+            if earlier and earlier != self.stored:
+                earlier.unlink(missing_ok=True)
+        if result.witness is not None or not earlier:
             self.result = result
 
 
@@ -148,10 +169,6 @@ def _stopped_at_a_given_point(result: Result) -> bool:
 
 def _with_evidence(result: Result, job_result: JobResult) -> Result:
     evidence, tally = result.evidence, job_result.tally
-    if evidence.closest:  # jobs do not say how close they came, so it must not pass for the closest of the hunt
-        where = point_text.point(evidence.closest.point, exact=False)
-        note = f"in the first check, {text.closeness(evidence)}; closest at {where}"
-        result = replace(result, notes=(note, *result.notes))
     sizes = {tuple(sizes.items()): sizes for sizes in (*evidence.sizes, *job_result.sizes) if sizes}
     evidence = replace(
         evidence,

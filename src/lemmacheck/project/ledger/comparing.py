@@ -13,7 +13,6 @@ from lemmacheck.language.claim import Claim
 from lemmacheck.project.imports import beside, imports_of
 from lemmacheck.project.ledger import separating
 from lemmacheck.project.ledger.entries import Algebra
-from lemmacheck.project.ledger.records import Change
 from lemmacheck.project.ledger.separating import Version
 from lemmacheck.project.ledger.slices import Slice, labellings, revived
 from lemmacheck.project.ledger.slicing import slice_of
@@ -32,6 +31,15 @@ _SEARCHES = 4
 _LONGEST_DIFF = 16
 Answer = Statement | UnknownSize | None
 Values = Callable[[UnknownSize], Iterable[int]]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Why a claim is not known to mean what it did."""
+
+    found: bool
+    """A difference was found, as opposed to not ruled out."""
+    lines: list[str]
 
 
 def is_reworded(stored: Slice, now: Slice) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from lemmacheck.language import point_text
 from lemmacheck.project import discovery
 from lemmacheck.project.ledger import files
-from lemmacheck.project.ledger.records import Record
+from lemmacheck.project.ledger.records import Record, locked, read_ledger
 
 _PREFACE = "Written by `lemmacheck record` from the files in `ledger/`, which hold every witness in full."
 _MERGING = f"{discovery.ERRATA.name} merge=union"
@@ -16,18 +16,22 @@ _MERGING = f"{discovery.ERRATA.name} merge=union"
 every fourth line of a section, its first and its last hold the name of its claim."""
 
 
-def errata_page(records: Mapping[str, Record]) -> str:
+def _page(records: Mapping[str, Record]) -> str:
     sections = [_section(id_, records) for id_ in sorted(records) if records[id_].witness is not None]
     return "\n\n".join(["# Errata", _PREFACE, *(sections or ["No recorded claim is false."])]) + "\n"
 
 
-def write_errata(project: Path, records: Mapping[str, Record]) -> None:
+def save_errata(project: Path) -> None:
+    """Bring the page into line with the ledger, as it stands after all that any process has saved."""
     page = project / discovery.ERRATA
-    files.write_text(page, errata_page(records))
-    with files.writing(attributes := page.with_name(".gitattributes")):
+    if files.holds(page, _page(read_ledger(project))):
+        return
+    attributes = page.with_name(".gitattributes")
+    with locked(project), files.writing(attributes):
+        files.write_text(page, _page(read_ledger(project)))
         lines = attributes.read_text("utf-8").splitlines() if attributes.exists() else []
-    if _MERGING not in lines:
-        files.write_text(attributes, "\n".join([*lines, _MERGING]) + "\n")
+        if _MERGING not in lines:
+            files.write_text(attributes, "\n".join([*lines, _MERGING]) + "\n")
 
 
 def _section(id_: str, records: Mapping[str, Record]) -> str:

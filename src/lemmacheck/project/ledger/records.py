@@ -4,22 +4,22 @@ So two branches that record different claims never touch the same file.
 """
 
 import hashlib
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from filelock import FileLock
 
 from lemmacheck.checks.result import Verdict
 from lemmacheck.language.points import Witness
 from lemmacheck.project import discovery
 from lemmacheck.project.ledger import files
 from lemmacheck.project.ledger.files import Fields, typed
+from lemmacheck.project.ledger.format1 import Digests
 from lemmacheck.project.ledger.slices import Slice
-
-if TYPE_CHECKING:
-    from lemmacheck.project.ledger.format1 import Digests
 
 _REMEDY = "Restore it from version control."
 _RECORD_REMEDY = "Restore it from version control. After a merge, take either side and run `lemmacheck record`."
@@ -28,18 +28,9 @@ _IGNORED = ".*\n!.gitignore\n"
 
 
 @dataclass(frozen=True)
-class Change:
-    """Why a claim is not known to mean what it did."""
-
-    found: bool
-    """A difference was found, as opposed to not ruled out."""
-    lines: list[str]
-
-
-@dataclass(frozen=True)
 class Record:
     verdict: Verdict
-    meaning: "Slice | Digests"
+    meaning: Slice | Digests
     """Digests come from a ledger of format 1, and stay until the claim is recorded again."""
     witness: Witness | None = None
     failure: str | None = None
@@ -48,6 +39,11 @@ class Record:
     repairs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     """The ids of all the claims that its proof rests on."""
+
+
+def ledger_id(project: Path, path: Path, name: str) -> str:
+    """The id of a claim, which is the same in every copy of its project."""
+    return f"{Path(os.path.relpath(path.resolve(), project)).as_posix()}::{name}"
 
 
 def read_ledger(project: Path) -> dict[str, Record]:
@@ -71,20 +67,22 @@ def missing(project: Path) -> str | None:
     )
 
 
-def update_ledger(project: Path, updates: Mapping[str, Record | None]) -> None:
-    """Write some records, remove those that are None, and keep the rest. Call this under `locked`."""
-    for id_, record in {**(_read_head(project) or {}), **updates}.items():
-        path = project / discovery.RECORDS / _file_name(id_)
-        files.write(path, {"claim": id_, **_written(record)}) if record else files.remove(path)
-    files.write_text(project / discovery.RECORDS / ".gitignore", _IGNORED)
-    files.write(project / discovery.LEDGER, {})  # last, so that a ledger of format 1 stays until all of it is copied
+def save_record(project: Path, id_: str, record: Record | None) -> None:
+    """Write a record, or remove it if it is None. Other processes may be recording other claims."""
+    with locked(project):
+        for each_id, each in {**(_read_head(project) or {}), id_: record}.items():
+            path = project / discovery.RECORDS / _file_name(each_id)
+            if each is None:
+                files.remove(path)
+            else:
+                files.write(path, {"claim": each_id, **_written(each)})
+        files.write_text(project / discovery.RECORDS / ".gitignore", _IGNORED)
+        files.write(project / discovery.LEDGER, {})  # last, so that a ledger of format 1 stays until it is all copied
 
 
 @contextmanager
 def locked(project: Path) -> Iterator[None]:
     """Wait until no other process is writing the ledger."""
-    from filelock import FileLock
-
     lock = FileLock(project / discovery.RECORDS / ".lock")
     with files.writing(project / discovery.LEDGER):
         (project / discovery.RECORDS).mkdir(parents=True, exist_ok=True)
@@ -132,9 +130,7 @@ def _record(fields: Fields) -> Record:
 
     meaning: Slice | Digests
     if "conclusion" in fields:
-        from lemmacheck.project.ledger import format1
-
-        meaning = format1.Digests.parsed(fields)
+        meaning = Digests.parsed(fields)
     else:
         meaning = Slice(
             typed(fields["module"], str),

@@ -1,15 +1,15 @@
-"""Where the jobs of a hunt run: local processes or a Dask cluster, each behind a standard executor."""
+"""Where jobs run: on local processes, or on a Dask cluster."""
 
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 5
@@ -23,7 +23,7 @@ class Pool(Protocol):
     def workers(self) -> int:
         """How many jobs can run at once just now."""
 
-    def submit(self, function: Callable[[], T]) -> "Future[T]": ...
+    def submit(self, function: Callable[[], T]) -> Future[T]: ...
 
     def close(self) -> None:
         """Give up whatever is still running."""
@@ -34,31 +34,35 @@ def cores() -> int:
 
 
 class LocalPool:
-    """Processes on this machine. When one dies, its executor fails all that it holds, and a new one takes over."""
+    """Processes on this machine, started as they are needed. Submit a job only when fewer than `count` are running.
+
+    An executor fails all its jobs when one process dies. So each process has its own, and a death costs one job.
+    """
 
     def __init__(self, count: int) -> None:
         self._count, self._others = count, set(multiprocessing.active_children())
-        self._executor = self._started()
-
-    def _started(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self._count, multiprocessing.get_context("spawn"), _become_worker)
+        self._is_idle: dict[ProcessPoolExecutor, Callable[[], bool]] = {}
 
     def workers(self) -> int:
         return self._count
 
-    def submit(self, function: Callable[[], T]) -> "Future[T]":
+    def submit(self, function: Callable[[], T]) -> Future[T]:
+        idle = [executor for executor, is_idle in self._is_idle.items() if is_idle()]
+        executor = idle[0] if idle else ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
         try:
             with _ctrl_c_held_back():
-                return self._executor.submit(function)
+                future = executor.submit(function)
+                self._is_idle[executor] = future.done
         except BrokenProcessPool:
-            self.close()
-            self._executor = self._started()
+            del self._is_idle[executor]
             return self.submit(function)
+        return future
 
     def close(self) -> None:
         for process in set(multiprocessing.active_children()) - self._others:
-            process.terminate()
-        self._executor.shutdown()
+            process.kill()
+        for executor in self._is_idle:
+            executor.shutdown()
 
 
 @contextmanager
@@ -75,7 +79,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 
 
 def _become_worker() -> None:
-    """Leave Ctrl-C to the coordinator, keep to one core, and do not outlive the coordinator even if it is killed."""
+    """Leave Ctrl-C to the main process, keep to one core, and end with the main process even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
@@ -98,25 +102,27 @@ class ClusterPool:
         except ImportError:
             raise ClusterError("--cluster needs Dask. Install it: pip install 'dask[distributed]'") from None
         try:
-            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ClusterError(
                 f"No Dask scheduler answers at {address}: {error}. Give the address that `dask scheduler` prints."
             ) from None
-        self._executor = self._client.get_executor(pure=False)
+        self._executor: Executor = self._client.get_executor(pure=False)
 
     def workers(self) -> int:
         """One job for each process, however many threads it has: the search holds the interpreter's lock."""
-        count = max(1, len(self._call(self._client.nthreads)))
+        with self._connected():
+            count = max(1, len(self._client.nthreads()))
         return min(count, self._most or count)
 
-    def submit(self, function: Callable[[], T]) -> "Future[T]":
-        future: Future[T] = self._call(self._executor.submit, function)
-        return future
+    def submit(self, function: Callable[[], T]) -> Future[T]:
+        with self._connected():
+            return self._executor.submit(function)
 
-    def _call(self, method: Callable[..., Any], *args: Any) -> Any:
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
         try:
-            return method(*args)
+            yield
         except Exception as error:  # Dask has no one class for a lost connection
             raise ClusterError(f"The cluster at {self._address} was lost: {error}") from None
 
