@@ -95,7 +95,7 @@ def run(program, bits, *, history):
         for op, first, second in program:
             record = PRIMITIVES[op]
             args = (values[-1 - first % len(values)], values[-1 - second % len(values)])
-            values.append(record.scalar("ball")(*args[: len(record.slopes)]))
+            values.append(record.on_balls(*args[: len(record.slopes)]))
         ranges = [balls.MODE.history.range(x) if history else None for x in values]
         known = [k for k, x in enumerate(values) if ranges[k] or has_value(x)]
         return values, ranges, {(i, j): balls.sign(values[i], values[j]) for i in known for j in known}

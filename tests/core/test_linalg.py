@@ -8,7 +8,7 @@ import pytest
 from flint import arb
 
 from lemmacheck import check, forall, loewner, psd, reals
-from lemmacheck.core.exact import ExactProgram
+from lemmacheck.core.exact import MPMATH, ExactProgram
 from lemmacheck.core.graph import Node
 from lemmacheck.core.primitives import balls
 
@@ -53,7 +53,7 @@ def test_clustered_eigenvalues_are_enclosed(seed):
     with balls.precision(128):
         found = ExactProgram(nodes, [1]).at({"A": A})[1]
     with mpmath.workprec(2000), balls.precision(2000):
-        for ball, value in zip(found, ExactProgram(nodes, [1], "mp").at({"A": A})[1], strict=True):
+        for ball, value in zip(found, ExactProgram(nodes, [1], MPMATH).at({"A": A})[1], strict=True):
             assert arb(ball).rad() < 1e-28 and arb(ball).overlaps(arb(mpmath.nstr(value, 550), "1e-500"))
 
 

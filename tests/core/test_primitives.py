@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 from flint import acb, arb, fmpq
 
-from lemmacheck.core.exact import ExactProgram, to_floats
-from lemmacheck.core.graph import Body, Builder, Node
+from lemmacheck.core.builder import Builder
+from lemmacheck.core.exact import BALLS, MPMATH, ExactProgram, to_floats
+from lemmacheck.core.graph import BOOL, INT, REAL, Body, Node
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.search.floats import FloatProgram
+from lemmacheck.trace.derivatives import gradients
 
 EDGES = [Fraction(n, 2) for n in (-4, -2, -1, 0, 1, 2, 4, 8)]
 TRUTHS = {"and": (0, 1), "or": (0, 1), "not": (0,), "where": (0,), "guard": (0,), "all": (0,), "any": (0,)}
@@ -32,6 +34,7 @@ CASES |= {
     "join": ([(2,), ()], (3,), (0, 2, 3)),
     "take": ([(3,), (2,)], (2,), None),
     "solve": ([(2, 2), (2, 1)], (2, 1), None),
+    "matrix_product": ([(2, 3), (3, 2)], (2, 2), None),
     "det": ([(3, 3)], (), None),
     "eigenvalues": ([(3, 3)], (3,), None),
     "eigenvectors": ([(3, 3)], (3, 3), None),
@@ -42,13 +45,15 @@ each_primitive = pytest.mark.parametrize("name", PRIMITIVES)
 
 
 def discrete(name, which):
-    return which in TRUTHS.get(name, ()) or (name, which) == ("take", 1)
+    return which in TRUTHS.get(name, ()) or (name, which) in (("take", 1), ("polygamma", 0))
 
 
-def graph(name):
+def graph(name, kind=REAL):
     shapes, shape, param = CASES[name]
     builder = Builder()
-    args = [builder.add("input", (), dims, k) for k, dims in enumerate(shapes)]
+    args = [
+        builder.add("input", (), dims, k, BOOL if k in TRUTHS.get(name, ()) else kind) for k, dims in enumerate(shapes)
+    ]
     if name.startswith("eigen"):  # these are given symmetric matrices
         args = [builder.add("pick", (0,), (3, 3), (0, 3, 6, 3, 4, 7, 6, 7, 8))]
     return builder.nodes, builder.add(name, tuple(args), shape, param)
@@ -76,7 +81,7 @@ def points(name, *, edges):
 def in_mpmath(name, point):
     nodes, out = graph(name)
     with mpmath.workprec(400):
-        return entries(ExactProgram(nodes, [out], "mp").at(point)[out])
+        return entries(ExactProgram(nodes, [out], MPMATH).at(point)[out])
 
 
 def as_ball(x):
@@ -127,6 +132,56 @@ def test_gradients_agree_with_finite_differences(name):
         defined = np.isfinite(expected)
         assert defined.any()
         np.testing.assert_allclose(found[defined], expected[defined], rtol=1e-4, atol=1e-5)
+
+
+@each_primitive
+def test_a_derivative_graph_in_balls_agrees_with_the_gradient_on_floats(name):
+    (nodes, out), some = graph(name), points(name, edges=False)
+    sources = [k for k in some[0] if not discrete(name, k)]
+    builder, shape = Builder(nodes), nodes[out].shape
+    weights = builder.add("const", (), shape, tuple(range(2, 2 + math.prod(shape))))
+    weighted = builder.add("mul", (out, weights), shape)
+    outputs = gradients(builder, weighted, sources)
+    program, compared = FloatProgram(builder.nodes, [weighted]), 0
+    for point in some:
+        with np.errstate(all="ignore"), balls.precision(128):
+            tape = program.run(batch([point]), keep=True)
+            expected = program.backward(tape, {weighted: np.ones(tape[weighted].shape)})[0]
+            found = ExactProgram(builder.nodes, outputs).at(point)
+        if np.isfinite(tape[weighted]).all():
+            compared += 1
+            for k, output in zip(sources, outputs):
+                gradient = 0 if expected[k] is None else expected[k][..., 0]
+                assert builder.nodes[output].shape == nodes[k].shape
+                np.testing.assert_allclose(to_floats(found[output]), gradient, rtol=1e-8, atol=1e-11)
+    assert compared
+
+
+@each_primitive
+@pytest.mark.parametrize("kind", [BOOL, INT])
+def test_a_node_holds_only_numbers_of_its_kind(name, kind):
+    nodes, out = graph(name, kind)
+    for point in points(name, edges=False)[:6]:
+        whole = {k: x // 1 % 2 if nodes[k].kind == BOOL else x // 1 for k, x in point.items()}
+        with balls.precision(64):
+            found = [x for x in entries(ExactProgram(nodes, [out]).at(whole)[out]) if x is not UNDEFINED]
+        assert nodes[out].kind == REAL or all(x.q == 1 for x in found)
+        assert nodes[out].kind != BOOL or all(x in (0, 1) for x in found)
+
+
+@pytest.mark.parametrize("name", [name for name, record in PRIMITIVES.items() if not record.jumps])
+def test_a_primitive_that_is_not_marked_as_jumping_is_continuous_at_ties_and_edges(name):
+    rng = random.Random(0)
+    for point in points(name, edges=True)[:32]:
+        near = {
+            k: x
+            if discrete(name, k)
+            else x + objects((Fraction(rng.randint(-9, 9), 2**80) for _ in entries(x)), np.shape(x))
+            for k, x in point.items()
+        }
+        for here, there in zip(in_mpmath(name, point), in_mpmath(name, near)):
+            at_zero_to_the_zero = name == "pow" and point == {0: 0, 1: 0}
+            assert UNDEFINED in (here, there) or abs(here - there) < 1e-9 or at_zero_to_the_zero, point
 
 
 @each_primitive
@@ -189,7 +244,7 @@ def test_an_argument_without_a_known_value_never_gives_a_wrong_one(name):
 def test_a_disc_across_a_cut_or_a_corner_is_not_taken_for_analytic(name):
     centre = {"arctan": acb(0, 2), "arcsinh": acb(0, 2), "abs": acb(0)}.get(name, acb(-2))
     disc = centre + acb(arb(0, 0.1), arb(0, 0.1))
-    assert not has_value(PRIMITIVES[name].scalar("ball")(disc))
+    assert not has_value(BALLS.rules[name](disc))
 
 
 @pytest.mark.parametrize(
@@ -208,7 +263,7 @@ def test_a_disc_across_a_cut_or_a_corner_is_not_taken_for_analytic(name):
 )
 def test_rational_results_are_exact(name, args, value):
     with balls.precision(64):
-        found = PRIMITIVES[name].scalar("ball")(*map(fmpq, args))
+        found = BALLS.rules[name](*map(fmpq, args))
     assert type(found) is fmpq and found == value
 
 
@@ -219,5 +274,5 @@ def test_astronomical_balls_are_survived(name):
         sizes = [huge, -huge, 1 / huge, huge.mid(), fmpq(1, 2)]
         count = len(PRIMITIVES[name].slopes)
         for args in product(*([fmpq(1)] if discrete(name, k) else sizes for k in range(count))):
-            found = PRIMITIVES[name].scalar("ball")(*args)
+            found = BALLS.rules[name](*args)
             assert found is UNDEFINED or type(found) is arb or found.height_bits() <= 8 * 1024

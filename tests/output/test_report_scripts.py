@@ -16,14 +16,15 @@ from flint import arb
 
 from lemmacheck import assume, chain, check, forall, integers, integral, psd, reals, root, simplex
 from lemmacheck.checks.check import statement_at
+from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import settled
-from lemmacheck.core.graph import Body, Builder, Node
+from lemmacheck.core.graph import Body, Node
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import Fold, Ordering
 from lemmacheck.core.primitives.balls import UNDEFINED
 from lemmacheck.core.primitives.record import Entrywise, entries
 from lemmacheck.output.report.script import script, toolkit
-from lemmacheck.output.report.script.formulas import Writer
+from lemmacheck.output.report.script.formulas import FormulaWriter
 from lemmacheck.output.report.script.loops import filled, hole, rolled
 from lemmacheck.trace.reader import Reader
 
@@ -83,6 +84,7 @@ SPECIAL = {
     "join": [([BLOCK, 5, [1, 2]], (15,), (0, 12, 13, 15))],
     "take": [([[4, 5, 6], 1], (), None), ([[4, 5, 6], [[2, -1], [3, -4]]], (2, 2), None)],
     "solve": [([SYMMETRIC, BLOCK[0]], (3, 2), None), ([SINGULAR, [[1], [2]]], (2, 1), None)],
+    "matrix_product": [([SYMMETRIC, BLOCK[0]], (3, 2), None)],
     "det": [([SYMMETRIC], (), None), ([SINGULAR], (), None)],
     "eigenvalues": [([SYMMETRIC], (3,), None), ([SINGULAR], (2,), None)],
     "eigenvectors": [([SYMMETRIC], (3, 3), None)],
@@ -111,7 +113,7 @@ def cases(name):
 
 def computed(nodes, output, careful):
     functions = {}
-    writer = Writer(nodes, [output], {}, functions, careful=careful)
+    writer = FormulaWriter(nodes, [output], {}, functions, careful=careful)
     writer.assign("result", output)
     namespace = vars(toolkit) | {"tmp": {}}
     with mpmath.workdps(40):

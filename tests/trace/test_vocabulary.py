@@ -20,14 +20,15 @@ import scipy.stats
 from flint import arb
 
 import lemmacheck
-from lemmacheck.core.exact import ExactProgram, settled, to_floats
+from lemmacheck.core.exact import MPMATH, ExactProgram, settled, to_floats
+from lemmacheck.core.graph import INT, REAL
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.trace.calls import follow
 from lemmacheck.trace.registry import TABLE, original
 from lemmacheck.trace.tracer import CURRENT, Tracer
-from lemmacheck.trace.value import INT, REAL, Traced, lift
+from lemmacheck.trace.value import Traced, lift
 
 # Arguments are written with: s and t, numbers; u and v, vectors of 3; A, 3 by 3; B, 2 by 3; i, an index; n, indices.
 # In a random program, s and u are themselves results of other calls.
@@ -278,5 +279,5 @@ def test_a_random_program_has_numpys_value_its_gradient_and_a_true_enclosure(see
     with balls.precision(128):
         enclosures = ExactProgram(nodes, [out]).at(point)[out]
     with mpmath.workprec(400), balls.precision(400):
-        for ball, value in zip(entries(enclosures), entries(ExactProgram(nodes, [out], "mp").at(point)[out])):
+        for ball, value in zip(entries(enclosures), entries(ExactProgram(nodes, [out], MPMATH).at(point)[out])):
             assert arb(ball).rad() < 1e-20 and arb(ball).overlaps(arb(mpmath.nstr(value, 110), "1e-100")), lines

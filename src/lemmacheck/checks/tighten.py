@@ -31,6 +31,6 @@ def _size(graph: Algebra, left: int, right: int) -> int:
     """The size of the bound. Against zero that is the last term of the other side, as in `a - b <= 0`, or else 1."""
     for zero, other in ((right, left), (left, right)):
         if graph.nodes[zero].op == "const" and not any(graph.nodes[zero].param):
-            op, args, _, _ = graph.nodes[other]
+            op, args, *_ = graph.nodes[other]
             return graph.op("abs", args[1]) if op in ("add", "sub") else graph.number(1)
     return graph.op("abs", right)

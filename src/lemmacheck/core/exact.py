@@ -1,6 +1,7 @@
 """Running a graph at one exact point, on balls or on mpmath numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from math import prod
@@ -11,21 +12,25 @@ import mpmath
 import numpy as np
 from flint import arb, fmpq
 
-from lemmacheck.core.graph import Body, Node, ancestors, descendants, inputs
+from lemmacheck.core.graph import Body, Node, Rational, ancestors, descendants, inputs
 from lemmacheck.core.pace import pace
-from lemmacheck.core.primitives import PRIMITIVES, balls, rounded
-from lemmacheck.core.primitives.record import Arithmetic, Rule, entries, objects
+from lemmacheck.core.primitives import PRIMITIVES, balls, mp_numbers
+from lemmacheck.core.primitives.balls import MODE, Number
+from lemmacheck.core.primitives.binder import Binder
+from lemmacheck.core.primitives.record import Computed, Floats, Primitive, Rule, Rules, entries, objects
 
-Values = dict[int, Any]
-JUMPS = ("lt", "le", "eq", "floor", "argmin", "argsort", "eigenvectors")
-"""The primitives that are not continuous."""
-LAPACK = ("solve", "det", "eigenvalues", "eigenvectors")
+Values = dict[int, Number]
+Inputs = Mapping[Any, Any]
+"""Values by the names of the inputs."""
 OPERATION_WORK = 1.5e-6
 """Of one scalar operation on short balls."""
 _SLOWER = 3
 """How many times longer it takes in mpmath, or with a history."""
 _STRETCH = 4000
 """Scalar operations between two looks at the limits."""
+_SETTINGS_KEPT = 8
+_PLAIN = Primitive("plain")
+"""Stands in for a constant, and for the search's own operations, where only a cost is wanted."""
 
 Step = tuple[Rule, tuple[int, ...], int]
 """A rule, the positions of its arguments, and that of its result."""
@@ -33,22 +38,49 @@ Stretches = list[tuple[int, list[Step]]]
 """Steps in groups, each with the number of its scalar operations."""
 
 
-def number(value: int | Fraction, arithmetic: Arithmetic) -> Any:
-    return balls.rational(value) if arithmetic == "ball" else rounded.quotient(value.numerator, value.denominator)
+@dataclass(frozen=True, eq=False)
+class Arithmetic:
+    """A kind of number that a graph can be run on."""
+
+    rules: Rules
+    number: Callable[[Rational], Number]
+    setting: Callable[[], Hashable] = tuple
+    """All that the rules depend on besides their arguments, such as the precision in force."""
+    slowness: Callable[[], float] = lambda: _SLOWER
+    """The work of a scalar operation in that setting, in units of `OPERATION_WORK`."""
 
 
-def convert(value: Any, arithmetic: Arithmetic) -> Any:
+def _slowness(bits: int) -> float:
+    return float(1 + (bits / 2048) ** 1.5)
+
+
+_COMPUTED = [record for record in PRIMITIVES.values() if isinstance(record, Computed)]
+BALLS = Arithmetic(
+    {record.name: record.on_balls for record in _COMPUTED},
+    balls.rational,
+    lambda: (flint.ctx.prec, MODE.ties, MODE.integrand, MODE.history),
+    lambda: _slowness(flint.ctx.prec) * (_SLOWER if MODE.history else 1),
+)
+MPMATH = Arithmetic(
+    {record.name: record.on_mpmath for record in _COMPUTED},
+    mp_numbers.number,
+    lambda: mpmath.mp.prec,
+    lambda: _slowness(mpmath.mp.prec) * _SLOWER,
+)
+
+
+def convert(value: object, arithmetic: Arithmetic = BALLS) -> Number:
     """A value of a point, as the numbers of an arithmetic."""
     if isinstance(value, int | Fraction):
-        return number(value, arithmetic)
+        return arithmetic.number(value)
     array = np.asarray(value, dtype=object)
-    return objects((number(x, arithmetic) for x in array.flat), array.shape)
+    return objects(map(arithmetic.number, array.flat), array.shape)
 
 
 class ExactProgram:
     """Computes `outputs` at the precision in force. What does not depend on the inputs is computed once."""
 
-    def __init__(self, nodes: Sequence[Node], outputs: Iterable[int], arithmetic: Arithmetic = "ball") -> None:
+    def __init__(self, nodes: Sequence[Node], outputs: Iterable[int], arithmetic: Arithmetic = BALLS) -> None:
         self.nodes, self.arithmetic = nodes, arithmetic
         order = ancestors(nodes, outputs)
         self.inputs = inputs(nodes, order)
@@ -56,7 +88,7 @@ class ExactProgram:
         computed = [i for i in order if nodes[i].op != "input"]
         self._fixed = self._stretches(i for i in computed if i not in varying)
         self._steps = self._stretches(i for i in computed if i in varying)
-        self._constants: dict[Any, Values] = {}
+        self._constants: dict[Hashable, Values] = {}
         self.work = sum(cost(nodes[i], nodes) for i in computed if i in varying) + 1
         """About how many scalar operations a run takes."""
         self.constant_work = sum(count for count, _ in self._fixed)
@@ -68,33 +100,30 @@ class ExactProgram:
         stretches: Stretches = []
         for position in order:
             node = self.nodes[position]
-            # The function of a root or an integral announces its own work, each time that it is called.
+            # The function of a binder announces its own work, each time that it is called.
             count = 1 if isinstance(node.param, Body) else cost(node, self.nodes)
             so_far, steps = stretches.pop() if stretches and stretches[-1][0] + count < _STRETCH else (0, [])
             steps.append((self._rule(node), node.args, position))
             stretches.append((so_far + count, steps))
         return stretches
 
-    def _rule(self, node: Node) -> Any:
+    def _rule(self, node: Node) -> Rule:
         if node.op == "const":
-            return lambda: objects((number(x, self.arithmetic) for x in node.param), node.shape)
+            return lambda: objects(map(self.arithmetic.number, node.param), node.shape)
         if isinstance(node.param, Body):
             node = node._replace(param=_function(node.param, self.arithmetic))
-        return PRIMITIVES[node.op].exactly(node, self.arithmetic)
+        return PRIMITIVES[node.op].exactly(node, self.arithmetic.rules)
 
-    def run(self, given: Mapping[Any, Any]) -> Values:
+    def run(self, given: Inputs) -> Values:
         """The value of every node that the outputs need, from the inputs as numbers of this arithmetic."""
-        mode, on_balls = balls.MODE, self.arithmetic == "ball"
-        bits = flint.ctx.prec if on_balls else mpmath.mp.prec
-        key = (bits, mode.ties, mode.integrand, mode.history) if on_balls else bits
-        unit = OPERATION_WORK * (1 + (bits / 2048) ** 1.5) * (1 if on_balls and not mode.history else _SLOWER)
+        key, unit = self.arithmetic.setting(), OPERATION_WORK * self.arithmetic.slowness()
         if key not in self._constants:
-            if len(self._constants) > 8:
+            if len(self._constants) > _SETTINGS_KEPT:
                 self._constants.clear()
             self._constants[key] = _run(self._fixed, {}, unit)
         return _run(self._steps, self._constants[key] | {i: given[name] for name, i in self.inputs.items()}, unit)
 
-    def at(self, point: Mapping[Any, Any]) -> Values:
+    def at(self, point: Inputs) -> Values:
         pace(OPERATION_WORK * self._given)
         with np.errstate(all="ignore"):
             given = {name: convert(point[name], self.arithmetic) for name in self.inputs}
@@ -115,47 +144,44 @@ def _run(stretches: Stretches, values: Values, unit: float) -> Values:
 
 def cost(node: Node, nodes: Sequence[Node]) -> int:
     """About how many scalar operations a node takes."""
-    if isinstance(node.param, Body):
-        return (20 if node.op == "root" else 400) * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
-    if node.op in LAPACK:
-        return (4 if node.op.startswith("eigen") else 1) * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
-    if node.op in ("pick", "input"):
-        return 1
-    return max(prod(node.shape), prod(nodes[node.args[0]].shape) if node.args else 1)
+    primitive = PRIMITIVES.get(node.op, _PLAIN)
+    if isinstance(primitive, Binder):
+        return primitive.evaluations * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
+    return 1 if node.op == "input" else primitive.cost(node, nodes)
 
 
-class _Function:
-    """The function of a root or an integral."""
+class _ExactBody:
+    """The function of a binder, ready to run."""
 
     def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
         self.body, self.program = body, ExactProgram(body.nodes, [body.result], arithmetic)
+        steps = (i for i in ancestors(body.nodes, [body.result]) if body.nodes[i].args)
+        self._jumps = [i for i in steps if PRIMITIVES[body.nodes[i].op].jumps]
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: Number) -> Number:
         return self.program.run(dict(enumerate(args)))[self.body.result]
 
-    def continuous(self, *args: Any) -> bool:
-        """Whether it surely has a value, and no jump, all over a ball."""
+    def continuous(self, *args: Number) -> bool:
         values = self.program.run(dict(enumerate(args)))
-        jumps = [i for i in values if self.body.nodes[i].op in JUMPS]
-        steady = all(type(x) is fmpq for i in jumps for x in entries(values[i]))
+        steady = all(type(x) is fmpq for i in self._jumps for x in entries(values[i]))
         return steady and balls.has_value(values[self.body.result])
 
 
-_function = lru_cache(maxsize=256)(_Function)
+_function = lru_cache(maxsize=256)(_ExactBody)
 
 
-def to_float(x: Any) -> float:
+def to_float(x: Number) -> float:
     """The float nearest to a ball's centre or to an mpmath number; NaN if there is no value."""
     if x is balls.UNDEFINED:
         return np.nan
     return float(arb(x) if type(x) is fmpq else x)
 
 
-def to_floats(value: Any) -> Any:
+def to_floats(value: Number) -> Floats:
     return np.array([to_float(x) for x in entries(value)]).reshape(np.shape(value))
 
 
-def settled(nodes: Sequence[Node], outputs: Sequence[int], point: Mapping[Any, Any] | None = None) -> list[Any]:
+def settled(nodes: Sequence[Node], outputs: Sequence[int], point: Inputs | None = None) -> list[Number]:
     """The balls of `outputs`, at a precision that leaves them good to a float's 53 bits where that can be had."""
     program = ExactProgram(nodes, outputs)
     for bits in (128, 1024, 4096):

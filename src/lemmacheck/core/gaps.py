@@ -1,19 +1,18 @@
 """By how much a comparison holds or fails at a point. These are hints and figures to show, and no verdict uses them."""
 
-from typing import Any
-
 import mpmath
 import numpy as np
 from flint import arb, fmpq
 
 from lemmacheck.core.exact import Values
-from lemmacheck.core.primitives import balls, rounded
+from lemmacheck.core.primitives import balls, mp_numbers
+from lemmacheck.core.primitives.balls import Number
 from lemmacheck.core.statement import Link, Statement
 
 _SMALLEST_FLOAT = 5e-324
 
 
-def sides_at(link: Link, values: Values) -> list[tuple[Any, Any]]:
+def sides_at(link: Link, values: Values) -> list[tuple[Number, Number]]:
     """The two sides of a link, entry by entry."""
     if not link.sides or not values:
         return []
@@ -23,14 +22,14 @@ def sides_at(link: Link, values: Values) -> list[tuple[Any, Any]]:
     return list(np.broadcast(np.asarray(left, dtype=object), np.asarray(right, dtype=object)))
 
 
-def relative_gap(op: str, a: Any, b: Any) -> float:
+def relative_gap(op: str, a: Number, b: Number) -> float:
     """By how much `a op b` holds, as a share of |a| + |b|; against an exact zero, as a share of |a| + |b| + 1."""
     if type(a) in (fmpq, arb):
         difference = arb(b - a)
         if difference.contains(0):
             return 0.0 if difference.is_finite() else float("nan")
     else:
-        difference = rounded.add(b, -a)
+        difference = mp_numbers.add(b, -a)
         if not difference:
             return 0.0
     share = float(difference / (abs(a) + abs(b) + (1 if a == 0 or b == 0 else 0)))

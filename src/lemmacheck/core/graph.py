@@ -1,9 +1,23 @@
 """A claim as plain data: a flat, hash-consed graph of array-level nodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
+from enum import IntEnum
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 Shape = tuple[int, ...]
+Rational = int | Fraction
+
+
+class Kind(IntEnum):
+    """What the entries of an array are. Each kind includes those before it, since a truth is 0 or 1."""
+
+    BOOL = 0
+    INT = 1
+    REAL = 2
+
+
+BOOL, INT, REAL = Kind
 
 
 class Node(NamedTuple):
@@ -16,42 +30,31 @@ class Node(NamedTuple):
     args: tuple[int, ...]
     shape: Shape
     param: Any = None
+    kind: Kind = REAL
+    """Every entry that has a value is of this kind."""
+    whole: "Node | None" = None
+    """The same value as one call of a composite function, if this node is the last step of one."""
 
 
 class Body(NamedTuple):
-    """The function of a `root` or an `integral`. Input 0 is its argument, and the others are what it captures."""
+    """The function of a binder, such as `root`. Its first nodes are its inputs, whose names are 0, 1, 2, ...
+
+    The first `bound` of them are the variables that the binder binds, and the others are what the function captures.
+    The arguments of the binder's node are its own, such as two ends, and then the captured values.
+    """
 
     nodes: tuple[Node, ...]
     result: int
+    bound: int = 1
 
 
-class Builder:
-    """A growing graph, in which equal nodes are stored once."""
-
-    def __init__(self, nodes: Iterable[Node] = ()) -> None:
-        """It starts with `nodes`, which keep their positions."""
-        self.nodes = list(nodes)
-        self._positions = {node: position for position, node in enumerate(self.nodes)}
-
-    def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None) -> int:
-        node = Node(op, args, shape, param)
-        position = self._positions.setdefault(node, len(self.nodes))
-        if position == len(self.nodes):
-            self.nodes.append(node)
-        return position
-
-    def copy(self, nodes: Sequence[Node], outputs: Iterable[int], copies: dict[int, int]) -> list[int]:
-        """Copy `outputs` from another graph. `copies` maps its nodes to ours, and grows: preset it to substitute."""
-        outputs = list(outputs)
-        for position in ancestors(nodes, outputs, stop=copies):
-            op, args, shape, param = nodes[position]
-            copies[position] = self.add(op, tuple([copies[arg] for arg in args]), shape, param)
-        return [copies[output] for output in outputs]
+def whole_graph(nodes: Sequence[Node]) -> list[Node]:
+    """The graph with each composite function as one node, at the position of its last step."""
+    return [node.whole or node for node in nodes]
 
 
-def ancestors(nodes: Sequence[Node], outputs: Iterable[int], stop: Mapping[int, Any] | None = None) -> list[int]:
+def ancestors(nodes: Sequence[Node], outputs: Iterable[int], stop: Container[int] = ()) -> list[int]:
     """The nodes that `outputs` need, themselves included, in an order fit to evaluate; the walk ends before `stop`."""
-    stop = stop or {}
     found: set[int] = set()
     pending = list(outputs)
     while pending:

@@ -4,18 +4,19 @@ Only a run in rational and ball arithmetic can find a point admissible and viola
 close sides as equal can only ever add evidence that the claim holds.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
 
 import mpmath
 
 from lemmacheck.core import limits
-from lemmacheck.core.exact import ExactProgram, Values
+from lemmacheck.core.exact import MPMATH, ExactProgram, Values
 from lemmacheck.core.gaps import least_gap
-from lemmacheck.core.primitives import balls, rounded
-from lemmacheck.core.primitives.balls import UNDEFINED, has_value, is_false, is_true
+from lemmacheck.core.graph import Rational
+from lemmacheck.core.primitives import balls
+from lemmacheck.core.primitives.balls import UNDEFINED, Number, has_value, is_false, is_true
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, flat
 
@@ -103,7 +104,7 @@ class Judge:
     def _has_values(self, ruling: Ruling) -> bool:
         return all(has_value(x) for link in self.statement.links for x in entries(ruling.values[link.node]))
 
-    def _outcome(self, values: Values, true: Any, false: Any) -> Outcome:
+    def _outcome(self, values: Values, true: Callable[[Number], bool], false: Callable[[Number], bool]) -> Outcome:
         hypotheses = [x for h in self.statement.assumptions for x in entries(values[h.node])]
         if any(x is UNDEFINED or false(x) for x in hypotheses):
             return Outcome.INADMISSIBLE
@@ -125,17 +126,17 @@ class Judge:
         return _longest([x for node in self.statement.nodes if node.op == "const" for x in node.param])
 
     @cached_property
-    def _rounded(self) -> ExactProgram:
-        return ExactProgram(self.statement.nodes, self._outputs, "mp")
+    def _in_mpmath(self) -> ExactProgram:
+        return ExactProgram(self.statement.nodes, self._outputs, MPMATH)
 
     def estimate(self, point: Point, bits: int) -> Ruling:
         """The point in mpmath: a hint, or a second opinion, and never a proof."""
         try:
             with balls.LOCK, mpmath.workprec(bits):
-                values = self._rounded.at(point)
+                values = self._in_mpmath.at(point)
         except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
             return Ruling(Outcome.UNDECIDED, bits, {})
-        return Ruling(self._outcome(values, rounded.ONE.__eq__, lambda x: x is not UNDEFINED and not x), bits, values)
+        return Ruling(self._outcome(values, lambda x: x == 1, lambda x: x == 0), bits, values)
 
     def margin(self, ruling: Ruling, *, but_ties: bool = False) -> float | None:
         """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
@@ -157,7 +158,7 @@ def first_without_value(statement: Statement, ruling: Ruling) -> int:
 
     position = next(link.node for link in statement.links if undefined(link.node))
     while True:
-        op, args, shape, _ = statement.nodes[position]
+        op, args, shape, *_ = statement.nodes[position]
         if op == "where" and not shape and not undefined(args[0]):
             args = (args[1] if is_true(ruling.values[args[0]]) else args[2],)
         if (cause := next((arg for arg in args if undefined(arg)), None)) is None:
@@ -165,5 +166,5 @@ def first_without_value(statement: Statement, ruling: Ruling) -> int:
         position = cause
 
 
-def _longest(numbers: list[Any]) -> int:
+def _longest(numbers: list[Rational]) -> int:
     return int(max((max(x.numerator.bit_length(), x.denominator.bit_length()) for x in numbers), default=0))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.graph import Node, Shape, whole_graph
 
 Point = dict[str, Any]
 """Exact values by variable: an int, a Fraction, or nested lists of them."""
@@ -101,3 +101,8 @@ class Statement:
     """The conclusion has no entries."""
     sensitive_to_rounding: bool = False
     """A step on constants was settled while the claim was read, and plain floats might settle it differently."""
+
+    @property
+    def whole_nodes(self) -> list[Node]:
+        """`nodes` with composite functions, such as `logsumexp`, kept whole. All positions mean the same in both."""
+        return whole_graph(self.nodes)

@@ -1,28 +1,29 @@
 """Building the search's own graphs."""
 
-from fractions import Fraction
+from collections.abc import Iterable
 from itertools import accumulate
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.graph import Builder, Shape
+from lemmacheck.core.builder import Builder
+from lemmacheck.core.graph import Rational, Shape
 from lemmacheck.core.primitives import PRIMITIVES
-from lemmacheck.core.primitives.record import Entrywise, Rule
+from lemmacheck.core.primitives.logic import SLOPES_OF_A_CHOICE
+from lemmacheck.core.primitives.record import Entrywise, Floats, Rule
 
 
 def _floats_only(name: str, floats: Rule, *slopes: Rule | None, rounds: bool = True) -> Entrywise:
     return Entrywise(name, floats, slopes, ball=NotImplemented, mp=NotImplemented, rounds=rounds)
 
 
-def _gap(a: Any, b: Any, floor: Any) -> Any:
-    return (b - a) / (np.abs(a) + np.abs(b) + floor)
+def _gap(a: Floats, b: Floats, floor: Floats) -> Floats:
+    return (b - a) / (abs(a) + abs(b) + floor)
 
 
 def _gap_slope(numerator: Rule) -> Rule:
     """An entry that is not aimed at may have no value, and must not spoil the gradient of the one that is."""
-    return lambda g, y, a, b, floor: np.where(g, g * numerator(y, a, b) / (np.abs(a) + np.abs(b) + floor), 0.0)
+    return lambda ops, g, y, a, b, floor: np.where(g, g * numerator(y, a, b) / (np.abs(a) + np.abs(b) + floor), 0.0)
 
 
 SEARCH_PRIMITIVES = PRIMITIVES | {
@@ -36,16 +37,18 @@ SEARCH_PRIMITIVES = PRIMITIVES | {
             _gap_slope(lambda y, a, b: -y),
         ),
         # Like max, but a side with no value gives way to the other.
-        _floats_only("either", np.fmax, lambda g, y, a, b: g * (y == a), lambda g, y, a, b: g * (y != a), rounds=False),
+        _floats_only("either", np.fmax, *SLOPES_OF_A_CHOICE, rounds=False),
         # Like floor, but a gradient passes through, so that integers can be climbed.
-        _floats_only("whole", np.floor, lambda g, *_: g, rounds=False),
+        _floats_only("whole", np.floor, lambda ops, g, y, x: g, rounds=False),
     )
 }
 
 
 class Algebra(Builder):
-    def number(self, value: int | Fraction) -> int:
-        return self.add("const", (), (), (value,))
+    """A builder with the search's own primitives, and with shorter ways to add a node."""
+
+    primitives = SEARCH_PRIMITIVES
+    number = Builder.constant
 
     def shape(self, node: int) -> Shape:
         return self.nodes[node].shape
@@ -55,8 +58,7 @@ class Algebra(Builder):
 
     def op(self, name: str, *args: int) -> int:
         """An entrywise primitive."""
-        shapes = {self.nodes[arg].shape for arg in args} - {()}
-        return self.add(name, args, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ()))
+        return self.add(name, args, self.broadcast_shape(args))
 
     def relation(self, op: str, left: int, right: int) -> int:
         """An inequality, with `op` one of <, <=, > and >=."""
@@ -68,11 +70,12 @@ class Algebra(Builder):
         starts = tuple(accumulate(map(self.size, parts), initial=0))
         return self.add("join", tuple(parts), (starts[-1],), starts)
 
-    def pick(self, node: int, positions: Any, shape: Shape) -> int:
+    def pick(self, node: int, positions: Iterable[int], shape: Shape) -> int:
         return self.add("pick", (node,), shape, tuple(positions))
 
-    def value(self, node: int | None) -> Any:
+    def value(self, node: int | None) -> Rational | None:
         """The number that a node is, if it is a rational scalar constant."""
         if node is None or self.nodes[node].op != "const" or self.nodes[node].shape:
             return None
-        return self.nodes[node].param[0]
+        number: Rational = self.nodes[node].param[0]
+        return number

@@ -51,7 +51,7 @@ def place(graph: Algebra, z: int, lo: int | None, hi: int | None, *, integer: bo
 def symmetric(graph: Algebra, lo: int | None, hi: int | None) -> bool:
     if lo is None or hi is None:
         return False
-    opposite = graph.value(lo) is not None and -graph.value(lo) == graph.value(hi)
+    opposite = (lowest := graph.value(lo)) is not None and -lowest == graph.value(hi)
     return opposite or graph.nodes[lo][:2] == ("neg", (hi,))
 
 

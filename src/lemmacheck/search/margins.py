@@ -11,7 +11,7 @@ _TINY = Fraction(1, 2**1020)
 
 def _parts(graph: Algebra, node: int) -> tuple[int, ...]:
     """The relations that a relation is made of."""
-    op, args, _, _ = graph.nodes[node]
+    op, args, *_ = graph.nodes[node]
     if op in (*_COUNTERPART, *_MOVES, "not"):
         return args
     return args[1:] if op == "where" else args[:1] if op == "take" else ()
@@ -26,7 +26,7 @@ def margins(graph: Algebra, relations: list[int], floor: int) -> list[int]:
             pending += _parts(graph, node)
     found: dict[int, int] = {}
     for node in sorted(needed):
-        op, args, shape, param = graph.nodes[node]
+        op, args, shape, param, *_ = graph.nodes[node]
         if op in ("le", "lt", "eq"):
             gap = _gap(graph, args[0], args[1], floor)
             strict = graph.op("sub", gap, graph.number(_TINY))
@@ -49,7 +49,7 @@ def _gap(graph: Algebra, a: int, b: int, floor: int) -> int:
 
 
 def _magnitude(graph: Algebra, node: int, depth: int, *, whole: bool = True) -> int:
-    op, args, shape, param = graph.nodes[node]
+    op, args, shape, param, *_ = graph.nodes[node]
     if depth and op in ("add", "sub"):
         return graph.op("add", *(_magnitude(graph, arg, depth - 1, whole=False) for arg in args))
     if depth and op in ("neg", "abs", "guard"):

@@ -10,12 +10,6 @@ from lemmacheck.core.statement import Statement
 
 NEGLIGIBLE = 2.0**-60
 """A ball that is narrower than this is as good as a number."""
-_TOO_WIDE = {
-    "integral": "the integral at {} cannot be enclosed closely; its integrand may be singular, have a kink or a jump, "
-    "or hold another integral. Split it at such points",
-    "root": "the zero at {} cannot be enclosed; its function may not be monotone and continuous",
-    "eigenvectors": "a repeated eigenvalue does not determine its eigenvectors",
-}
 
 
 def obstacle(statement: Statement, ruling: Ruling) -> str:
@@ -29,13 +23,15 @@ def obstacle(statement: Statement, ruling: Ruling) -> str:
     hypothesis = next((h for h in statement.assumptions if is_open(h.node)), None)
     roots = [hypothesis.node] if hypothesis else [link.node for link in statement.links if is_open(link.node)]
     for position in ancestors(statement.nodes, roots):
-        op, place = statement.nodes[position].op, statement.places.get(position, "the claim")
         enclosures = [x for x in entries(ruling.values[position]) if type(x) is arb]
-        if op in _TOO_WIDE and not all(x.rad() < NEGLIGIBLE * (1 + abs(x)) for x in enclosures):
-            return _TOO_WIDE[op].format(place)
+        if not enclosures:
+            continue
+        primitive, place = PRIMITIVES[statement.nodes[position].op], statement.places.get(position, "the claim")
+        if primitive.too_wide and not all(x.rad() < NEGLIGIBLE * (1 + abs(x)) for x in enclosures):
+            return primitive.too_wide.format(place)
         if not all(x.is_finite() for x in enclosures):
-            if partial := PRIMITIVES[op].partial:
-                return f"it cannot be told whether {place} meets {partial}"
+            if primitive.partial:
+                return f"it cannot be told whether {place} meets {primitive.partial}"
             return "its numbers are too large for ball arithmetic"
     if hypothesis:
         return f"the hypothesis {hypothesis.text} is a tie that cannot be proved; leave it out if it always holds"

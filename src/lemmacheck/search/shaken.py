@@ -4,27 +4,24 @@ The graph is run on floats several times over. In each run, every number that fl
 random, by thousands of times more than rounding moves it. What stays the same in all the runs is not due to rounding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lemmacheck.core.exact import JUMPS, LAPACK, to_float
-from lemmacheck.core.graph import Node, Shape, ancestors, descendants, inputs
+from lemmacheck.core.exact import to_float
+from lemmacheck.core.graph import REAL, Node, Rational, Shape, ancestors, descendants, inputs
 from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES, balls
-from lemmacheck.core.primitives.record import Entrywise, Primitive, Rule
+from lemmacheck.core.primitives.linalg import Matrix
+from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
 from lemmacheck.core.statement import Point, Statement, flat
 from lemmacheck.search.floats import FloatProgram
 
-Floats = NDArray[np.float64]
-
 _RUNS = 24
 _SHAKE = 2.0**-40
-_EXACT_ON_WHOLE_NUMBERS = frozenset("add sub mul div square sqrt pow sum prod cumsum cumprod".split())
 _LARGE, _SMALL = 2.0**62, 2.0**-200
 """Beyond the first, NumPy's integers wrap around. Below the second, a term can hide inside a tie."""
 _LEVELLED_OFF = 30
@@ -60,14 +57,14 @@ class _Shaker:
         self.rng = np.random.default_rng(0)
         self.extreme = self.overflows = False
 
-    def shake(self, x: Floats, *, spare: Any = False) -> Floats:
+    def shake(self, x: Floats, *, spare: NDArray[np.bool_] | np.bool_ | bool = False) -> Floats:
         """`spare` marks the entries that are exact if they are whole numbers."""
         size = np.abs(x)
         self.extreme |= bool((((size > _LARGE) & (size < np.inf)) | ((size < _SMALL) & (size > 0))).any())
         moved = x * (1 + _SHAKE * self.rng.uniform(-1, 1, (*x.shape[:-1], max(x.shape[-1], _RUNS))))
         return np.where(spare & _whole(x), x, moved)
 
-    def leaf(self, numbers: Sequence[Any], shape: Shape, *, spare_whole_numbers: bool) -> Floats:
+    def leaf(self, numbers: Sequence[Rational], shape: Shape, *, spare_whole_numbers: bool) -> Floats:
         """Exact numbers as floats. A fraction that rounds to a whole number is shaken like any other."""
         x = np.array([to_float(balls.rational(number)) for number in numbers]).reshape(*shape, 1)
         self.overflows |= bool(np.isinf(x).any())
@@ -80,7 +77,7 @@ class _Shaker:
         self.overflows |= kind == "overflow"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Shaking(Primitive):
     """A primitive whose result on floats is shaken."""
 
@@ -96,11 +93,11 @@ class _Shaking(Primitive):
             return np.asarray(close | (a == b), dtype=float)
 
         def shaken_rule(*args: Floats) -> Floats:
-            if getattr(self.primitive, "levels_off", False):
+            if self.primitive.levels_off:
                 shaker.extreme |= bool((np.abs(args[0]) > _LEVELLED_OFF).any())
-            if node.op in LAPACK:  # it rounds many times on the way, even on whole numbers
+            if isinstance(self.primitive, Matrix):  # LAPACK rounds many times on the way, even on whole numbers
                 args = tuple(map(shaker.shake, args))
-            if node.op not in _EXACT_ON_WHOLE_NUMBERS:
+            if not self.primitive.exact_on_integers:
                 return shaker.shake(rule(*args))
             whole = [_whole(x) if isinstance(self.primitive, Entrywise) else _whole(x).all() for x in args]
             return shaker.shake(rule(*args), spare=reduce(np.logical_and, whole))
@@ -113,9 +110,11 @@ def shaken(statement: Statement, point: Point) -> Shaken:
     pace(3e-5 * len(nodes) + 2e-6 * sum(v.size for v in statement.variables))
     wanted = {h.node for h in statement.assumptions} | {link.node for link in statement.links}
     wanted |= (sides := {side.node for link in statement.links for side in link.sides or ()})
-    jumps = {i for i in ancestors(nodes, sides) if nodes[i].op in JUMPS and nodes[i].op != "eigenvectors"}
+    jumps = {
+        i for i in ancestors(nodes, sides) if nodes[i].kind < REAL and nodes[i].args and PRIMITIVES[nodes[i].op].jumps
+    }
     with np.errstate(all="ignore", over="call", under="call", call=shaker.note_error):
-        given: dict[Any, Floats] = {
+        given: dict[Hashable, Floats] = {
             v.name: shaker.leaf(flat(point[v.name]), v.shape, spare_whole_numbers=v.integer)
             for v in statement.variables
         }
@@ -128,7 +127,7 @@ def shaken(statement: Statement, point: Point) -> Shaken:
             if position in given:
                 nodes[position] = Node("input", (), node.shape, position)
         outputs = wanted | jumps | _loose_ends(nodes, given)
-        program = FloatProgram(nodes, outputs, (), {name: _Shaking(p, shaker) for name, p in PRIMITIVES.items()})
+        program = FloatProgram(nodes, outputs, (), {name: _Shaking(name, p, shaker) for name, p in PRIMITIVES.items()})
         pace(2e-8 * _RUNS * program.entries)
         tape = program.run(given)
     largest = max(float(np.abs(x).max(initial=0)) for x in given.values())
@@ -137,7 +136,7 @@ def shaken(statement: Statement, point: Point) -> Shaken:
     return Shaken(values, shaker.extreme or shaker.overflows, shaker.overflows, torn, largest)
 
 
-def _loose_ends(nodes: Sequence[Node], given: dict[Any, Floats]) -> set[int]:
+def _loose_ends(nodes: Sequence[Node], given: dict[Hashable, Floats]) -> set[int]:
     """What the claim computes and then does not use. Plain Python computes that too."""
     everything = range(len(nodes))
     others = [position for name, position in inputs(nodes, everything).items() if name not in given]

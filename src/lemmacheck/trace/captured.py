@@ -21,6 +21,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from lemmacheck.core.graph import REAL
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.domains import Domain
@@ -29,7 +30,7 @@ from lemmacheck.trace.recompile import evaluate
 from lemmacheck.trace.scalars import as_python
 from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, Tracer, current
-from lemmacheck.trace.value import REAL, Traced, apply, infinite, lift, opaque
+from lemmacheck.trace.value import Traced, apply, infinite, lift, opaque
 
 _NAMED = {id(np.pi): "pi", id(math.pi): "pi", id(np.euler_gamma): "euler", id(np.e): "e", id(math.e): "e"}
 MISSING: Any = object()

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FunctionType, MappingProxyType
 from typing import Any
 
+from lemmacheck.core.graph import INT
 from lemmacheck.core.statement import Link, Statement, Variable
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.claim import Claim
@@ -20,7 +21,7 @@ from lemmacheck.trace.calls import exact_function, follow
 from lemmacheck.trace.captured import declared
 from lemmacheck.trace.source import Source, definition, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, NeedsSize, Tracer, is_users, place
-from lemmacheck.trace.value import INT, Traced
+from lemmacheck.trace.value import Traced
 from lemmacheck.trace.variables import declare
 from lemmacheck.trace.vocabulary.notation import Chain, relation
 
@@ -247,7 +248,7 @@ def _conjuncts(tracer: Tracer, conclusion: int, text: str, line: int) -> list[Li
     links, pending = {}, [conclusion]
     while pending:
         position = pending.pop()
-        op, args, shape, param = tracer.nodes[position]
+        op, args, shape, param, *_ = tracer.nodes[position]
         whole = op == "pick" and len(set(param)) == prod(tracer.nodes[args[0]].shape)
         if prod(shape) and (op in ("and", "all", "join") or whole):
             pending += reversed(args)

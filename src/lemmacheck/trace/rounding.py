@@ -6,15 +6,15 @@ Such steps leave nothing in the graph, so no later analysis of rounding can see 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
-Rational = int | Fraction
+from lemmacheck.core.graph import REAL, Rational
+from lemmacheck.core.primitives import PRIMITIVES
+
+_Pair = tuple[Rational | float, Rational | float]
 
 _NEAR = 1e-6
 """Numbers this close, relative to their size, are near a tie, and their difference has lost too many digits."""
 _FLOAT_EXPONENT = 1020
-_LOOSE = ("logarithm", "pow", "gamma", "binomial", "solve", "det", "eigenvalues", "eigenvectors")
-"""Primitives that may round on floats even where the true result is a float."""
 
 
 def _is_float(x: Rational) -> bool:
@@ -27,7 +27,7 @@ def _overflows(x: Rational) -> bool:
     return exponent >= 63 if x.denominator == 1 else abs(exponent) > _FLOAT_EXPONENT
 
 
-def _near(a: Rational, b: Rational) -> bool:
+def _near(a: Rational | float, b: Rational | float) -> bool:
     return abs(float(a) - float(b)) < _NEAR * abs(float(a))
 
 
@@ -39,23 +39,24 @@ class Rounding:
         self._from_rounded: set[Rational] = set()
         """Numbers that a float holds exactly, but that were computed from rounded ones, as 3 is in `0.3 / 0.1`."""
 
-    def _rounded(self, x: Rational) -> bool:
+    def _is_inexact(self, x: Rational) -> bool:
         return not _is_float(x) or x in self._from_rounded
 
     def step(self, op: str, args: Sequence[Sequence[Rational]], results: Sequence[Rational]) -> None:
         """Note a primitive on constants. The entries of two arguments must pair up."""
         if self.matters:
             return
+        primitive = PRIMITIVES.get(op, PRIMITIVES["div"])  # Python has a few more operators, and each may round
         if any(_overflows(x) for numbers in (*args, results) for x in numbers):
             self.matters = True
-        elif op in _LOOSE or any(self._rounded(x) for numbers in args for x in numbers):
+        elif primitive.loose or any(self._is_inexact(x) for numbers in args for x in numbers):
             self.matters = any(_near(a, b) for a, b in self._ties(op, args, results))
-            if op not in ("lt", "le", "eq", "floor", "argmin", "argsort", "where"):
+            if primitive.kinds[1] == REAL and op != "where":
                 self._from_rounded.update(x for x in results if x and _is_float(x))
 
-    def _ties(self, op: str, args: Sequence[Sequence[Any]], results: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+    def _ties(self, op: str, args: Sequence[Sequence[Rational]], results: Sequence[Rational]) -> Iterable[_Pair]:
         """The pairs of numbers that must be well apart."""
-        pairs: Iterable[tuple[Any, Any]] = ()
+        pairs: Iterable[tuple[Rational, ...]] = ()
         if op in ("lt", "le", "eq", "sub"):
             pairs = zip(*args)
         elif op == "add":
@@ -67,8 +68,8 @@ class Rounding:
         elif op in ("sum", "cumsum") and len({x.numerator < 0 for x in args[0]}) == 2:
             largest = max(args[0], key=lambda x: abs(float(x)))
             return ((largest, float(largest) + float(x)) for x in results)
-        return ((a, b) for a, b in pairs if self._rounded(a) or self._rounded(b))
+        return ((a, b) for a, b in pairs if self._is_inexact(a) or self._is_inexact(b))
 
-    def key(self, value: Any) -> None:
+    def key(self, value: object) -> None:
         """Note a number that Python itself hashes or compares."""
-        self.matters |= isinstance(value, Fraction) and self._rounded(value)
+        self.matters |= isinstance(value, Fraction) and self._is_inexact(value)

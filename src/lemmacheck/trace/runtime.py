@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from lemmacheck.core.graph import BOOL, INT
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.calls import follow
 from lemmacheck.trace.captured import imported
@@ -20,7 +21,7 @@ from lemmacheck.trace.effects import CONDITION, Moment
 from lemmacheck.trace.registry import meaning_of
 from lemmacheck.trace.scalars import chosen, computed, view
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, PartialArray, Traced, in_place, infinite, lift, plain, truth
+from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, in_place, infinite, lift, plain, truth
 from lemmacheck.trace.vocabulary import indexing, infinity, missing, operators, python, text
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from lemmacheck.trace.value import REAL, Traced, cast, dispatched, infinite, lift, plain
+from lemmacheck.core.graph import REAL
+from lemmacheck.trace.value import Traced, cast, dispatched, infinite, lift, plain
 
 _MAKE_ARRAYS = frozenset(
     """array asarray asanyarray zeros ones empty full zeros_like ones_like empty_like full_like where select tensordot

@@ -18,7 +18,6 @@ class Sure(IntEnum):
     POSITIVE = 3
 
 
-_KEEP_SIGN = frozenset("pick join mul div sqrt min sum prod largest least cumsum cumprod cummax cummin sort".split())
 _NEEDS = {"div": Sure.POSITIVE, "log": Sure.POSITIVE, "sqrt": Sure.NOT_NEGATIVE, "log1p": Sure.NOT_NEGATIVE}
 """What suffices of the last argument, for the primitive to have a value."""
 
@@ -32,7 +31,9 @@ def _of_step(node: Node, args: list[Sure], last: Node | None) -> Sure:
     op, weakest = node.op, min(args, default=Sure.VALUE)
     if weakest == Sure.NOTHING:
         return weakest
-    if op != "input" and PRIMITIVES[op].partial:
+    if op == "input":
+        return Sure.VALUE
+    if PRIMITIVES[op].partial:
         constants = last.param if last and last.op == "const" else [0.5, 0]
         safe = (
             (op in _NEEDS and args[-1] >= _NEEDS[op])
@@ -47,7 +48,7 @@ def _of_step(node: Node, args: list[Sure], last: Node | None) -> Sure:
         return max(weakest, Sure.NOT_NEGATIVE)
     if op == "max" or (op == "add" and weakest >= Sure.NOT_NEGATIVE):
         return max(args)
-    return args[0] if op == "pow" else weakest if op in _KEEP_SIGN else Sure.VALUE
+    return args[0] if op == "pow" else weakest if PRIMITIVES[op].keeps_sign else Sure.VALUE
 
 
 def surely(value: Any) -> Sure:
@@ -55,7 +56,7 @@ def surely(value: Any) -> Sure:
     tracer, position = current(), lift(value).node
     nodes, known = tracer.nodes, tracer.memo.setdefault((Sure, len(tracer.assumptions)), {})
     assumed: dict[int, Sure] = {}
-    for op, args, _, _ in (nodes[hypothesis.node] for hypothesis in tracer.assumptions):
+    for op, args, *_ in (nodes[hypothesis.node] for hypothesis in tracer.assumptions):
         if op in ("lt", "le") and nodes[args[0]].op == "const" and nodes[args[0]].param:
             bound = _of_constant(nodes[args[0]])
             bound = Sure.POSITIVE if op == "lt" and bound == Sure.NOT_NEGATIVE else bound

@@ -17,9 +17,10 @@ import numpy as np
 from flint import fmpq
 
 from lemmacheck.core import limits
-from lemmacheck.core.exact import cost, number
-from lemmacheck.core.graph import Builder, Node, Shape
-from lemmacheck.core.primitives import PRIMITIVES, balls
+from lemmacheck.core.builder import Builder
+from lemmacheck.core.exact import BALLS, cost
+from lemmacheck.core.graph import REAL, Body, Kind, Node, Shape
+from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import TooLarge
@@ -100,8 +101,8 @@ class Tracer(Builder):
         """The nodes that depend on a variable."""
         self.unsizable: set[int] = set()
         """The nodes that depend on a variable which is not a single integer."""
-        self.closed: dict[int, dict[int, None]] = {}
-        """For the argument of a root or an integral: nodes known not to depend on it, so no walk visits them twice."""
+        self.closed: dict[tuple[int, ...], set[int]] = {}
+        """For the variables of a binder: nodes known not to depend on them, so no walk visits them twice."""
         self.compared_nothing = False
         """`all` was applied to an empty array."""
         self.assumptions: list[Assumption] = []
@@ -127,9 +128,9 @@ class Tracer(Builder):
         """The claim touched something that could differ on another run."""
         self.constant(0)  # cell 0 is zero, so NumPy's own padding with zeros works on cells
 
-    def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None) -> int:
+    def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None, kind: Kind = REAL) -> int:
         self.spend(1 + _MOVED * len(param) if type(param) is tuple else 1)
-        position = super().add(op, args, shape, param)
+        position = super().add(op, args, shape, param, kind)
         if position + 1 == len(self.first_cells):
             self.first_cells.append(self.first_cells[-1] + (prod(shape) if shape else 1))
             if op == "input" or not self.varying.isdisjoint(args):
@@ -164,11 +165,10 @@ class Tracer(Builder):
             raise TooLarge(f"The claim loops over {limits.ROUNDS:,} times. Use smaller sizes, or a closed form.")
         self.spend(_ROUND)
 
-    def constant(self, value: int | Fraction) -> int:
-        return self.add("const", (), (), (value,))
-
     def operation(self, op: str, args: tuple[int, ...], shape: Shape, param: Any = None) -> int:
         """A node for a primitive, or a constant if that is what it comes to."""
+        if op in COMPOSITES:
+            return self.add(op, args, shape, param)
         nodes = self.nodes
         for arg in args:
             if nodes[arg].op != "const":
@@ -190,18 +190,18 @@ class Tracer(Builder):
             return tuple([args[0].param[i] for i in node.param])
         if node.op == "join":
             return tuple([x for arg in args for x in arg.param])
-        if node.op in ("root", "integral") or (work := cost(node, self.nodes)) > _LARGEST_FOLD:
+        if isinstance(node.param, Body) or (work := cost(node, self.nodes)) > _LARGEST_FOLD:
             return None
         primitive = PRIMITIVES[node.op]
         found: Iterator[Any]
         with balls.precision(512), np.errstate(all="ignore"):
             if isinstance(primitive, Entrywise) and args:
                 given = [_spread(arg, node.shape) for arg in args]
-                found = map(primitive.scalar("ball"), *(map(balls.rational, numbers) for numbers in given))
+                found = map(BALLS.rules[node.op], *(map(balls.rational, numbers) for numbers in given))
             else:
                 given = [arg.param for arg in args]
-                values = [objects((number(x, "ball") for x in arg.param), arg.shape) for arg in args]
-                found = iter(entries(primitive.exactly(node, "ball")(*values)))
+                values = [objects(map(balls.rational, arg.param), arg.shape) for arg in args]
+                found = iter(entries(primitive.exactly(node, BALLS.rules)(*values)))
             # The first irrational entry ends the work.
             result = tuple(map(python_number, takewhile(lambda x: type(x) is fmpq, found)))
         self.spend(2 + _FOLDED * (len(result) if isinstance(primitive, Entrywise) else work))

@@ -7,7 +7,6 @@ cell numbers, and NumPy itself moves those about: so views, aliases and in-place
 import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from enum import IntEnum
 from fractions import Fraction
 from functools import partial
 from typing import Any, NoReturn
@@ -16,21 +15,13 @@ import numpy as np
 from flint import fmpq
 
 from lemmacheck.core.exact import ExactProgram, cost, settled
-from lemmacheck.core.graph import Shape, ancestors, inputs
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Shape, ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries, objects
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
 from lemmacheck.trace.tracer import NeedsSize, current, python_number
 
-
-class Kind(IntEnum):
-    BOOL = 0
-    INT = 1
-    REAL = 2
-
-
-BOOL, INT, REAL = Kind
 PYTHON_TYPES: dict[Kind, Any] = {BOOL: bool, INT: int, REAL: Fraction}
 _KINDS = {python: kind for kind, python in PYTHON_TYPES.items()}
 _COARSE_BITS = 40

@@ -5,13 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from lemmacheck.core.graph import Shape
+from lemmacheck.core.graph import INT, REAL, Shape
 from lemmacheck.core.statement import Assumption, Variable
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.domains import BOUNDS, KINDS, Domain, Encoding
 from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import INT, REAL, Traced, cast, infinite, known, lift, plain
+from lemmacheck.trace.value import Traced, cast, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary.arithmetic import ceil, floor
 
 Bounds = dict[str, Traced]
@@ -23,7 +23,7 @@ def declare(name: str, domain: Domain, line: int, size: int | Fraction | None) -
     tracer, encoding, whole = current(), domain.encoding(), KINDS[domain.kind].whole
     kind, bounds = INT if whole else REAL, _finite_bounds(encoding)
     shape = _shape(encoding, bounds)
-    x = Traced(tracer.add("input", (), shape, name), kind) if size is None else lift(size)
+    x = Traced(tracer.add("input", (), shape, name, kind), kind) if size is None else lift(size)
     x.python = not x.shape
     if whole and not x.shape:
         tracer.unsizable.discard(x.node)

@@ -24,10 +24,12 @@ from flint import arb
 from lemmacheck.core.exact import to_floats
 from lemmacheck.core.judge import Outcome, Ruling, first_without_value
 from lemmacheck.core.pace import Limit, Overrun, limited, pace
+from lemmacheck.core.primitives import samples_on_floats
+from lemmacheck.core.primitives.record import Floats
 from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.language import notation
 from lemmacheck.language.points import Witness
-from lemmacheck.search.shaken import Floats, Shaken, shaken
+from lemmacheck.search.shaken import Shaken, shaken
 from lemmacheck.trace.source import definition, nested
 from lemmacheck.verify.opinions import Opinion
 
@@ -192,7 +194,7 @@ class _Comparer:
     @cached_property
     def _integrates(self) -> bool:
         """Quadrature on floats has an error of its own, which shaking does not show."""
-        return any(node.op == "integral" for node in self.statement.nodes)
+        return samples_on_floats(self.statement.nodes)
 
     def _delicate(self) -> bool:
         """Whether plain floats may go astray in a way that the shaken runs do not show."""

@@ -21,6 +21,7 @@ from lemmacheck.core import limits
 from lemmacheck.core.primitives.history import History
 
 Number = Any
+"""A number of an arithmetic, or an array of them. Neither FLINT nor mpmath has usable types."""
 UNDEFINED: Final = type("Undefined", (), {"__repr__": lambda _: "undefined"})()
 UNKNOWN: Final = arb.nan()
 ZERO: Final = fmpq(0)

@@ -1,20 +1,14 @@
-"""Roots and integrals. Their arguments are the two ends, then what their function captures.
+"""Roots and integrals. Each binds one number, and its own arguments are the two ends."""
 
-The evaluators hand these rules a node whose `param` is that function, ready to run in their own arithmetic:
-`f(x, *captured)`, and on floats also `f.slopes(g, x, *captured)`, the adjoints of all those arguments, and
-`f.slopes_at(x, *captured)`, its derivatives.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import flint
 import mpmath
 import numpy as np
 from flint import acb, arb, fmpq
+from mpmath import mpf
 
-from lemmacheck.core.graph import Node, Shape
 from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.core.primitives.balls import (
     TIE_BITS,
@@ -30,66 +24,36 @@ from lemmacheck.core.primitives.balls import (
     sign,
     simplest,
 )
-from lemmacheck.core.primitives.record import Arithmetic, Primitive, Rule, entries, spoiled
+from lemmacheck.core.primitives.binder import Binder, ExactFunction, Function
+from lemmacheck.core.primitives.operations import Operations, V
+from lemmacheck.core.primitives.record import Floats, Rule, entries
 
 
-def _batch(*args: Any) -> int:
-    return int(max(arg.shape[-1] for arg in args))
+def _float_root(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
+    batch = max(arg.shape[-1] for arg in (lo, hi, *captured))
+    return _chandrupatla(lambda x: f(x, *captured), spread(lo, batch), spread(hi, batch))
 
 
-class _OfFunction(Primitive):
-    def rule(self, arithmetic: Arithmetic) -> Rule:
-        """`rule(function, captured, lo, hi)`, for real ends that have a value."""
-        raise NotImplementedError
-
-    def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
-        def enclose(lo: Number, hi: Number, *captured: Any) -> Number:
-            if (bad := spoiled([lo, hi])) is not None:
-                return bad
-            if any(type(x) is acb for value in captured for x in entries(value)):
-                return UNKNOWN
-            return self.rule(arithmetic)(node.param, captured, lo, hi)
-
-        return enclose
+def _slope_of_root(ops: Operations[V], f: Function[V], which: int, g: V, x: V, lo: V, hi: V, *captured: V) -> V:
+    """By the implicit function theorem."""
+    return f.partial(1 + which)(x, *captured) * (-g / f.partial(0)(x, *captured))
 
 
-class Root(_OfFunction):
-    name, partial = "root", "a function that does not change sign between the two ends"
-    trusts = "the function of a root is monotone"
-
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        def solve(lo: Any, hi: Any, *captured: Any) -> Any:
-            batch = _batch(lo, hi, *captured)
-            return _float_root(lambda x: node.param(x, *captured), spread(lo, batch), spread(hi, batch))
-
-        return solve
-
-    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
-        def implicit(g: Any, x: Any, lo: Any, hi: Any, *captured: Any) -> Any:
-            slopes = node.param.slopes_at(x, *captured)
-            return slopes[which - 1] * (-g / slopes[0])
-
-        return implicit if which >= 2 else None
-
-    def rule(self, arithmetic: Arithmetic) -> Rule:
-        return _ball_root if arithmetic == "ball" else _mp_root
-
-
-def _float_root(f: Rule, a: Any, b: Any) -> Any:
-    """Chandrupatla's method, on a whole batch at once."""
+def _chandrupatla(f: Callable[[Floats], Floats], a: Floats, b: Floats) -> Floats:
+    """Chandrupatla's method, on a whole batch at once. It is several times faster than SciPy's."""
     fa, fb = f(a), f(b)
     if (open_ends := np.isnan(fa) & np.isnan(fb)).any():
         fa = np.where(open_ends, (f((2 * a + b) / 3) - f((a + 2 * b) / 3)) * np.inf, fa)
     fa, fb = np.where(np.isnan(fa), -fb * np.inf, fa), np.where(np.isnan(fb), -fa * np.inf, fb)
     bracketed = np.sign(fa) * np.sign(fb) <= 0
     best, done = np.where(np.abs(fa) < np.abs(fb), a, b), ~bracketed | (fa == 0) | (fb == 0)
-    t: Any = 0.5
+    t: Floats | float = 0.5
     for _ in range(64):
         x = a + t * (b - a)
         fx = f(x)
         same = (fx < 0) == (fa < 0)
-        c: Any = np.where(same, a, b)
-        fc: Any = np.where(same, fa, fb)
+        c: Floats = np.where(same, a, b)
+        fc: Floats = np.where(same, fa, fb)
         a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
         best = np.where(done, best, np.where(np.abs(fa) < np.abs(fb), a, b))
         least = 4e-16 * np.abs(best) / np.abs(b - a)
@@ -103,7 +67,7 @@ def _float_root(f: Rule, a: Any, b: Any) -> Any:
     return np.where(bracketed, best, np.nan)
 
 
-def _approach(f: Rule, a: Any, b: Any, bits: int) -> Any:
+def _approach(f: Rule, a: Number, b: Number, bits: int) -> Number:
     """A point near the zero of `f`, which maps plain numbers to plain numbers, or to None where it has no value.
 
     The Anderson-Bjorck method, with a bisection whenever that is slow. None if the ends do not bracket a zero.
@@ -139,16 +103,16 @@ def _approach(f: Rule, a: Any, b: Any, bits: int) -> Any:
     return b
 
 
-def _plain(x: Any) -> Any:
+def _plain(x: Number) -> Number:
     return x.mid() if type(x) is arb else x
 
 
-def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -> Number:
+def _ball_root(function: ExactFunction, lo: Number, hi: Number, *captured: Number) -> Number:
     def order(x: Number) -> int | None:
         y = function(x, *captured)
         return sign(y, 0) if has_value(y) else None
 
-    def plain(x: Number) -> Any:
+    def plain(x: Number) -> Number:
         y = function(x, *captured)
         return None if not has_value(y) else arb(0) if arb(y).contains(0) else arb(y).mid()
 
@@ -183,54 +147,37 @@ def _ball_root(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -
     return UNKNOWN
 
 
-def _mp_root(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:
-    def plain(x: Any) -> Any:
+def _mp_root(function: ExactFunction, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
+    def plain(x: Number) -> Number:
         return None if (y := function(x, *captured)) is UNDEFINED else y
 
     return UNDEFINED if (x := _approach(plain, lo, hi, mpmath.mp.prec)) is None else x
 
 
-class Integral(_OfFunction):
-    name, partial = "integral", "a function that has no value on a part of the interval"
-    trusts = "an integrand has a value on the whole interval"
-
-    # Tanh-sinh quadrature: the nodes as fractions of the interval, and their weights.
-    _steps = np.linspace(-3.1, 3.1, 125)
-    _nodes = (1 / (1 + np.exp(-np.pi * np.sinh(_steps))))[:, None]
-    _weights = (np.pi * np.cosh(_steps) / (2 * np.cosh(np.pi / 2 * np.sinh(_steps))) ** 2 * 0.05)[:, None]
-
-    def _grid(self, lo: Any, hi: Any, captured: Sequence[Any]) -> list[Any]:
-        """The arguments of the function at all the nodes, as one long batch."""
-        batch = _batch(lo, hi, *captured)
-        x = spread(lo + (hi - lo) * self._nodes, batch)
-        return [x.ravel(), *(c if c.shape[-1] < batch else np.tile(c, len(x)) for c in captured)]
-
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        def integrate(lo: Any, hi: Any, *captured: Any) -> Any:
-            grid = self._grid(lo, hi, captured)
-            heights = spread(node.param(*grid), len(grid[0])).reshape(len(self._nodes), -1)
-            return (hi - lo) * (self._weights * heights).sum(axis=0)
-
-        return integrate
-
-    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule:
-        def slope(g: Any, _: Any, lo: Any, hi: Any, *captured: Any) -> Any:
-            if which < 2:
-                return (-g, g)[which] * node.param((lo, hi)[which], *captured)
-            total = node.param.slopes((g * (hi - lo) * self._weights).ravel(), *self._grid(lo, hi, captured))[which - 1]
-            return total.reshape(*shapes[which], len(self._nodes), -1).sum(axis=-2)
-
-        return slope
-
-    def rule(self, arithmetic: Arithmetic) -> Rule:
-        return _ball_integral if arithmetic == "ball" else _mp_integral
+# Tanh-sinh quadrature: the nodes as fractions of the interval, and their weights.
+_STEPS, _STEP = np.linspace(-3.1, 3.1, 125, retstep=True)
+_NODES = (1 / (1 + np.exp(-np.pi * np.sinh(_STEPS))))[:, None]
+_WEIGHTS = (np.pi * np.cosh(_STEPS) / (2 * np.cosh(np.pi / 2 * np.sinh(_STEPS))) ** 2 * _STEP)[:, None]
 
 
-_quadratures: dict[Any, tuple[Number, int]] = {}
+def _float_integral(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
+    """The function, which may give an array, is called once: all the nodes are laid along the batch."""
+    batch = max(arg.shape[-1] for arg in (lo, hi, *captured))
+    x = spread(lo + (hi - lo) * _NODES, batch).ravel()
+    heights = spread(f(x, *(c if c.shape[-1] < batch else np.tile(c, len(_NODES)) for c in captured)), len(x))
+    total: Floats = (_WEIGHTS * heights.reshape(*heights.shape[:-1], len(_NODES), batch)).sum(axis=-2)
+    return (hi - lo) * total
+
+
+def _slope_of_integral(ops: Operations[V], f: Function[V], which: int, g: V, y: V, *args: V) -> V:
+    return g * ops.apply("integral", args, ops.shape(args[2 + which]), f.partial(1 + which))
+
+
+_quadratures: dict[object, tuple[Number, int]] = {}
 """The latest enclosures: the judge asks for the same one at several precisions, and quadrature uses only three."""
 
 
-def _ball_integral(function: Any, captured: Sequence[Any], lo: Number, hi: Number) -> Number:
+def _ball_integral(function: ExactFunction, lo: Number, hi: Number, *captured: Number) -> Number:
     if sign(lo, hi) == 0:
         return fmpq(0)
     numbers = [lo, hi, *(x for value in captured for x in entries(value))]
@@ -247,12 +194,14 @@ def _ball_integral(function: Any, captured: Sequence[Any], lo: Number, hi: Numbe
     return total if total is UNDEFINED else total + 0
 
 
-def _quadrature(function: Any, captured: Sequence[Any], lo: Number, hi: Number, bits: int) -> tuple[Number, int]:
+def _quadrature(
+    function: ExactFunction, captured: Sequence[Number], lo: Number, hi: Number, bits: int
+) -> tuple[Number, int]:
     """The enclosure, and how many values of the function it took."""
     gaps, evaluations = [], 0
     interruptions: list[BaseException] = []
 
-    def integrand(z: Any, analytic: bool) -> Any:
+    def integrand(z: acb, analytic: bool) -> acb:
         nonlocal evaluations
         real, evaluations = not analytic and z.imag.is_zero(), evaluations + 1
         try:
@@ -271,8 +220,8 @@ def _quadrature(function: Any, captured: Sequence[Any], lo: Number, hi: Number, 
     return UNDEFINED if gaps else total, evaluations
 
 
-def _mp_integral(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> Any:
-    def integrand(x: Any) -> Any:
+def _mp_integral(function: ExactFunction, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
+    def integrand(x: Number) -> Number:
         return mpmath.nan if (y := function(x, *captured)) is UNDEFINED else y
 
     with mpmath.workprec(min(mpmath.mp.prec, 256)):
@@ -284,4 +233,33 @@ def _mp_integral(function: Any, captured: Sequence[Any], lo: Any, hi: Any) -> An
     return total
 
 
-RECORDS = [Root(), Integral()]
+RECORDS = [
+    Binder(
+        "root",
+        _float_root,
+        (None, None),
+        _ball_root,
+        _mp_root,
+        _slope_of_root,
+        evaluations=20,
+        float_rounds=14,
+        partial="a function that does not change sign between the two ends",
+        trusts="the function of a root is monotone",
+        too_wide="the zero at {} cannot be enclosed; its function may not be monotone and continuous",
+    ),
+    Binder(
+        "integral",
+        _float_integral,
+        (lambda ops, f, g, y, lo, hi, *rest: -g * f(lo, *rest), lambda ops, f, g, y, lo, hi, *rest: g * f(hi, *rest)),
+        _ball_integral,
+        _mp_integral,
+        _slope_of_integral,
+        evaluations=400,
+        float_rounds=2,
+        samples=True,
+        partial="a function that has no value on a part of the interval",
+        trusts="an integrand has a value on the whole interval",
+        too_wide="the integral at {} cannot be enclosed closely; its integrand may be singular, have a kink or a jump, "
+        "or hold another integral. Split it at such points",
+    ),
+]

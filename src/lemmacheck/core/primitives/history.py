@@ -11,14 +11,13 @@ Two things are lost on the way into a ball:
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from flint import arb, fmpq, fmpq_mpoly_ctx, fmpz
+from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 from flint.utils.flint_exceptions import DomainError
 
-Number = Any
-"""As in `balls`."""
-Polynomial = Any
+Number: TypeAlias = fmpq | arb
+Polynomial: TypeAlias = fmpq_mpoly
 Quotient = tuple[Polynomial, Polynomial]
 
 _MOST_UNKNOWNS = 64

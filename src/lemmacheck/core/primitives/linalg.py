@@ -1,65 +1,140 @@
-"""Linear algebra on one square matrix, with verified enclosures."""
+"""Linear algebra on single matrices, with verified enclosures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from math import prod
 
 import mpmath
 import numpy as np
-from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
+from flint import acb, acb_mat, arb, arb_mat, fmpq, fmpq_mat, fmpz
+from mpmath import mpf
 
 from lemmacheck.core.graph import Node, Shape
-from lemmacheck.core.primitives import rounded
+from lemmacheck.core.pace import pace
+from lemmacheck.core.primitives import mp_numbers
 from lemmacheck.core.primitives.balls import MODE, UNDEFINED, UNKNOWN, Number, between, midpoint, sign, tidy
-from lemmacheck.core.primitives.record import Arithmetic, Primitive, Rule, entries, objects, spoiled
+from lemmacheck.core.primitives.operations import Operations, V
+from lemmacheck.core.primitives.record import (
+    LIKE_A_SUM,
+    Computed,
+    Floats,
+    Numbers,
+    Rule,
+    Rules,
+    entries,
+    objects,
+    spoiled,
+)
+
+MOST_MPMATH_PRODUCTS = 2_000_000
+"""Multiplications in a matrix product, beyond which mpmath would take many seconds."""
+_MPMATH_PRODUCT_WORK = 1e-6
+_PRODUCTS_AN_OPERATION = 100
+"""Inside FLINT or BLAS, this many multiplications take as long as one scalar operation of a graph."""
 
 
-@dataclass(frozen=True)
-class Matrix(Primitive):
-    """A function of matrices. Its float rules see the batch axis first; its exact ones return a list of entries."""
+@dataclass(frozen=True, eq=False)
+class Matrix(Computed):
+    """A function of square matrices, which LAPACK computes on floats.
 
-    name: str
-    floats: Rule
-    slopes: tuple[Rule, ...]
-    ball: Rule
-    mp: Rule
-    partial: str | None = None
+    Its float rule sees the batch axis first. An exact one returns the entries in a list, or one number for them all.
+    """
+
+    eliminations: int = 1
+    """How many times the work of an elimination it takes."""
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         return lambda *args: _batched(self.floats, *args)
 
-    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule:
-        return lambda *args: _batched(self.slopes[which], *args)
+    def cost(self, node: Node, nodes: Sequence[Node]) -> int:
+        return self.eliminations * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
 
-    def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
-        rule = self.ball if arithmetic == "ball" else self.mp
+    def calls(self, node: Node) -> int:
+        return 25
 
-        def apply(*args: Any) -> Any:
+    def exactly(self, node: Node, rules: Rules) -> Rule:
+        rule = rules[self.name]
+
+        def apply(*args: Numbers) -> Number:
             result = spoiled([entry for arg in args for entry in entries(arg)])
             if result is None:
                 result = rule(*args)
-            whole = result if isinstance(result, list) else [result] * int(np.prod(node.shape))
+            whole = result if isinstance(result, list) else [result] * prod(node.shape)
             return objects(map(tidy, whole), node.shape)
 
         return apply
 
 
-def _batched(rule: Rule, *args: Any) -> Any:
+class Product(Computed):
+    """The product of two matrices. An entry without a value spoils only its own row or column of the result."""
+
+    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
+        return self.floats
+
+    def cost(self, node: Node, nodes: Sequence[Node]) -> int:
+        (rows, inner), columns = nodes[node.args[0]].shape, node.shape[1]
+        return (rows + columns) * inner + rows * columns + rows * inner * columns // _PRODUCTS_AN_OPERATION
+
+    def exactly(self, node: Node, rules: Rules) -> Rule:
+        def multiply(A: Numbers, B: Numbers) -> Numbers:
+            row_faults, column_faults = ([spoiled(lane) for lane in lanes.tolist()] for lanes in (A, B.T))
+            rows, columns = (
+                [k for k, bad in enumerate(faults) if bad is None] for faults in (row_faults, column_faults)
+            )
+            result = np.full(node.shape, UNKNOWN, object)
+            result[[bad is UNDEFINED for bad in row_faults]] = UNDEFINED
+            result[:, [bad is UNDEFINED for bad in column_faults]] = UNDEFINED
+            if rows and columns:
+                products = rules[self.name](A[rows], B[:, columns])
+                result[np.ix_(rows, columns)] = objects(products, (len(rows), len(columns)))
+            return result
+
+        return multiply
+
+
+def _float_product(A: Floats, B: Floats) -> Floats:
+    first, second = (np.ascontiguousarray(x.transpose(2, 0, 1)) for x in (A, B))
+    return np.ascontiguousarray((first @ second).transpose(1, 2, 0))
+
+
+def _ball_product(A: Numbers, B: Numbers) -> list[Number]:
+    matrix = fmpq_mat if _rational(A, B) and all(map(_is_short, (*A, *B.T))) else arb_mat
+    return list(map(tidy, (matrix(A.tolist()) * matrix(B.tolist())).entries()))
+
+
+def _is_short(lane: Numbers) -> bool:
+    """Whether these rationals have a short common denominator, which FLINT multiplies them by."""
+    common = fmpz(1)
+    for denominator in {x.q for x in lane}:
+        common = common.lcm(denominator)
+    return bool(common.bit_length() + max(x.p.bit_length() for x in lane) <= MODE.rational_bits)
+
+
+def _mp_product(A: Numbers, B: Numbers) -> list[mpf]:
+    if A.size * B.shape[1] > MOST_MPMATH_PRODUCTS:
+        raise OverflowError("a matrix product is too large for mpmath")
+    pace(_MPMATH_PRODUCT_WORK * A.size * B.shape[1])
+    rows, columns = A.tolist(), B.T.tolist()
+    # The last term is added by the rule that takes a sum of nothing but rounding error for zero.
+    return [mp_numbers.add(mpmath.fdot(a[:-1], b[:-1]), a[-1] * b[-1]) for a in rows for b in columns]
+
+
+def _batched(rule: Rule, *args: Floats) -> Floats:
     """Apply `rule` with the batch first. LAPACK is shown no NaN: one would raise for the whole batch."""
     stacks = [arg.transpose(-1, *range(arg.ndim - 1)) for arg in args]
     finite = reduce(np.logical_and, [np.isfinite(arg).reshape(-1, arg.shape[-1]).all(axis=0) for arg in args])
     if not finite.all():
         stacks = [np.where(np.isfinite(stack), stack, 0.0) for stack in stacks]
-    result = rule(*stacks)
+    result: Floats = rule(*stacks)
     result = np.ascontiguousarray(result.transpose(*range(1, result.ndim), 0))
     return result if finite.all() else np.where(finite, result, np.nan)
 
 
-def _solve(A: Any, B: Any) -> Any:
+def _solve(A: Floats, B: Floats) -> Floats:
     try:
-        return np.linalg.solve(A, B)
+        return np.asarray(np.linalg.solve(A, B), float)
     except np.linalg.LinAlgError:
         singular = (np.linalg.slogdet(A)[0] == 0)[:, None, None]
         return np.where(singular, np.nan, np.linalg.solve(np.where(singular, np.eye(A.shape[-1]), A), B))
@@ -70,28 +145,37 @@ def _compass(n: int) -> list[int]:
     return [1_000_003 // (3 * i * i + 2 * i + 1) for i in range(n)]
 
 
-def _eigenvectors(A: Any) -> Any:
-    U = np.linalg.eigh(A)[1]
+def _eigenvectors(A: Floats) -> Floats:
+    U: Floats = np.linalg.eigh(A)[1]
     return U * np.where(np.array(_compass(A.shape[-1]), float) @ U < 0, -1.0, 1.0)[:, None, :]
 
 
-def _slope_of_eigenvalues(g: Any, _: Any, A: Any) -> Any:
-    U = np.linalg.eigh(A)[1]
-    return (U * g[:, None, :]) @ U.mT
+def _solve_transposed(ops: Operations[V], A: V, B: V) -> V:
+    return ops.apply("solve", [ops.transpose(A), B], ops.shape(B))
 
 
-def _slope_of_eigenvectors(g: Any, U: Any, A: Any) -> Any:
-    w = np.linalg.eigvalsh(A)
-    gaps = w[:, None, :] - w[:, :, None]
-    total = U @ np.where(gaps == 0, 0.0, (U.mT @ g) / gaps) @ U.mT
-    return (total + total.mT) / 2
+def _slope_of_det(ops: Operations[V], g: V, y: V, A: V) -> V:
+    return g * y * _solve_transposed(ops, A, ops.constant(np.eye(ops.shape(A)[0], dtype=np.intp)))
 
 
-def _rational(*matrices: Any) -> bool:
+def _slope_of_eigenvalues(ops: Operations[V], g: V, w: V, A: V) -> V:
+    U = ops.apply("eigenvectors", [A], ops.shape(A))
+    return ops.matmul(U * g, ops.transpose(U))
+
+
+def _slope_of_eigenvectors(ops: Operations[V], g: V, U: V, A: V) -> V:
+    w = ops.apply("eigenvalues", [A], ops.shape(A)[:1])
+    gaps = w - ops.expand(w, 1)
+    rotation = ops.where(ops.eq(gaps, 0), 0, ops.matmul(ops.transpose(U), g) / gaps)
+    total = ops.matmul(ops.matmul(U, rotation), ops.transpose(U))
+    return (total + ops.transpose(total)) / 2
+
+
+def _rational(*matrices: Numbers) -> bool:
     return all(type(x) is fmpq for matrix in matrices for x in matrix.flat)
 
 
-def _ball_solve(A: Any, B: Any) -> Any:
+def _ball_solve(A: Numbers, B: Numbers) -> Number:
     if not _rational(A, B):
         solution = arb_mat(A.tolist()).solve(arb_mat(B.tolist()), nonstop=True).entries()
         if not _rational(A) or solution[0].is_finite():
@@ -101,11 +185,11 @@ def _ball_solve(A: Any, B: Any) -> Any:
     return fmpq_mat(A.tolist()).solve(fmpq_mat(B.tolist())).entries() if _rational(B) else UNKNOWN
 
 
-def _ball_det(A: Any) -> Any:
+def _ball_det(A: Numbers) -> Number:
     return [(fmpq_mat if _rational(A) else arb_mat)(A.tolist()).det()]
 
 
-def _ball_eigenvalues(A: Any) -> Any:
+def _ball_eigenvalues(A: Numbers) -> Number:
     values = _enclosed_eigenvalues(A)
     short = _rational(A) and max(x.height_bits() for x in A.flat) * len(A) ** 2 < 16 * MODE.rational_bits
     if short and values is not UNKNOWN:
@@ -117,7 +201,7 @@ def _ball_eigenvalues(A: Any) -> Any:
     return values
 
 
-def _enclosed_eigenvalues(A: Any) -> Any:
+def _enclosed_eigenvalues(A: Numbers) -> Number:
     # Weyl: with Q nearly orthogonal, A differs from Q diag(w) Q' by a matrix whose norm bounds each error.
     n, ball = len(A), arb_mat(A.tolist())
     if any(midpoint(x) is None for x in ball.entries()):
@@ -135,18 +219,18 @@ def _enclosed_eigenvalues(A: Any) -> Any:
     return [x * (1 + between(-skew, skew)) + between(-error, error) for x in sorted(w)]
 
 
-def _identity(n: int) -> Any:
+def _identity(n: int) -> arb_mat:
     return arb_mat([[int(i == j) for j in range(n)] for i in range(n)])
 
 
-def _norm(M: Any) -> Number:
+def _norm(M: arb_mat) -> Number:
     """An upper bound on the spectral norm."""
     return sum((x.abs_upper() for x in M.entries()), arb(0)).upper()
 
 
-def _orthonormal(columns: list[list[Any]]) -> Any:
+def _orthonormal(columns: list[list[acb]]) -> arb_mat:
     """Gram-Schmidt, without error bounds, on approximate eigenvectors of any complex scale."""
-    basis: list[list[Any]] = []
+    basis: list[list[arb]] = []
     for column in columns:
         pivot = max(column, key=lambda z: abs(z).mid())
         v = [(z / pivot).real.mid() for z in column]
@@ -158,7 +242,7 @@ def _orthonormal(columns: list[list[Any]]) -> Any:
     return arb_mat(basis).transpose()
 
 
-def _ball_eigenvectors(A: Any) -> Any:
+def _ball_eigenvectors(A: Numbers) -> Number:
     """Each is the compass, with its parts along the eigenvectors of the other eigenvalues taken out.
 
     A repeated eigenvalue does not determine its eigenvectors, so nothing is ever proved from them. As evidence, one
@@ -173,7 +257,7 @@ def _ball_eigenvectors(A: Any) -> Any:
         return anything
     starts = [0, *(k for k, step in enumerate(steps, 1) if step)]
     ball = arb_mat(A.tolist())
-    columns: list[Any] = []
+    columns: list[arb_mat] = []
     for start, end in pairwise([*starts, n]):
         for k in range(end - start):
             v = arb_mat([[weight * (i + 2) ** k] for i, weight in enumerate(_compass(n))])
@@ -187,55 +271,54 @@ def _ball_eigenvectors(A: Any) -> Any:
     return result if spoiled(result) is None else anything
 
 
-def _mp_solve(A: Any, B: Any) -> Any:
+def _mp_solve(A: Numbers, B: Numbers) -> Number:
     try:
         return [x for row in (mpmath.inverse(A.tolist()) * mpmath.matrix(B.tolist())).tolist() for x in row]
     except (ZeroDivisionError, TypeError):  # mpmath raises the second for a column of zeros
         return UNDEFINED
 
 
-def _mp_det(A: Any) -> Any:
+def _mp_det(A: Numbers) -> Number:
     """By elimination, since mpmath's own takes a badly scaled matrix for a singular one."""
-    rows, total = A.tolist(), rounded.ONE
+    rows, total = A.tolist(), mp_numbers.ONE
     while rows:
         best = max(range(len(rows)), key=lambda i: abs(rows[i][0]))
         pivot = rows.pop(best)
         total *= (-1) ** best * pivot[0]
         if not total:
             break
-        rows = [[rounded.add(x, -row[0] / pivot[0] * y) for x, y in zip(row[1:], pivot[1:])] for row in rows]
+        rows = [[mp_numbers.add(x, -row[0] / pivot[0] * y) for x, y in zip(row[1:], pivot[1:])] for row in rows]
     return [total]
 
 
-def _mp_eigenvalues(A: Any) -> Any:
+def _mp_eigenvalues(A: Numbers) -> Number:
     values = sorted(mpmath.eigsy(mpmath.matrix(A.tolist()), eigvals_only=True))
     largest = max(map(abs, values))
-    return [x if rounded.order(largest + x, largest) else rounded.ZERO for x in values]
+    return [x if mp_numbers.order(largest + x, largest) else mp_numbers.ZERO for x in values]
 
 
-def _mp_eigenvectors(A: Any) -> Any:
+def _mp_eigenvectors(A: Numbers) -> Number:
     n, U = len(A), mpmath.eigsy(mpmath.matrix(A.tolist()))[1]
     signs = [-1 if mpmath.fdot(_compass(n), U[:, j]) < 0 else 1 for j in range(n)]
     return [U[i, j] * signs[j] for i in range(n) for j in range(n)]
 
 
 # The eigenvalue primitives are given symmetric matrices: the tracer mirrors the lower triangle, as NumPy does.
+# fmt: off
 RECORDS = [
-    Matrix(
-        "solve",
-        _solve,
-        (lambda g, X, A, B: -_solve(A.mT, g) @ X.mT, lambda g, X, A, B: _solve(A.mT, g)),
-        _ball_solve,
-        _mp_solve,
-        partial="a singular matrix",
-    ),
-    Matrix(
-        "det",
-        np.linalg.det,
-        (lambda g, y, A: (g * y)[:, None, None] * _solve(A.mT, np.eye(A.shape[-1])[None]),),
-        _ball_det,
-        _mp_det,
-    ),
-    Matrix("eigenvalues", np.linalg.eigvalsh, (_slope_of_eigenvalues,), _ball_eigenvalues, _mp_eigenvalues),
-    Matrix("eigenvectors", _eigenvectors, (_slope_of_eigenvectors,), _ball_eigenvectors, _mp_eigenvectors),
+    Product("matrix_product", _float_product,
+            (lambda ops, g, y, A, B: ops.matmul(g, ops.transpose(B)),
+             lambda ops, g, y, A, B: ops.matmul(ops.transpose(A), g)),
+            _ball_product, _mp_product, kinds=LIKE_A_SUM, keeps_sign=True, exact_on_integers=True),
+    Matrix("solve", _solve,
+           (lambda ops, g, X, A, B: -ops.matmul(_solve_transposed(ops, A, g), ops.transpose(X)),
+            lambda ops, g, X, A, B: _solve_transposed(ops, A, g)),
+           _ball_solve, _mp_solve, loose=True, partial="a singular matrix"),
+    Matrix("det", np.linalg.det, (_slope_of_det,), _ball_det, _mp_det, loose=True),
+    Matrix("eigenvalues", np.linalg.eigvalsh, (_slope_of_eigenvalues,), _ball_eigenvalues, _mp_eigenvalues,
+           eliminations=4, loose=True),
+    Matrix("eigenvectors", _eigenvectors, (_slope_of_eigenvectors,), _ball_eigenvectors, _mp_eigenvectors,
+           eliminations=4, loose=True, jumps=True,
+           too_wide="a repeated eigenvalue does not determine its eigenvectors"),
 ]
+# fmt: on

@@ -4,12 +4,13 @@ The connectives are Kleene's: `true | undefined` is true, and `false & undefined
 """
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 from flint import acb, arb, fmpq
+from mpmath import mpf
 
-from lemmacheck.core.primitives import rounded
+from lemmacheck.core.graph import BOOL, INT
+from lemmacheck.core.primitives import mp_numbers
 from lemmacheck.core.primitives.balls import (
     ONE,
     UNDEFINED,
@@ -23,7 +24,10 @@ from lemmacheck.core.primitives.balls import (
     midpoint,
     sign,
 )
-from lemmacheck.core.primitives.record import Entrywise, Rule
+from lemmacheck.core.primitives.record import LIKE_ARGUMENTS, TRUTH, Entrywise, Rule
+
+SLOPES_OF_A_CHOICE = (lambda ops, g, y, a, b: g * ops.eq(y, a), lambda ops, g, y, a, b: g - g * ops.eq(y, a))
+"""Of a function that returns one of its two arguments. At a tie, the first one counts."""
 
 
 def _real_order(a: Number, b: Number) -> int | None:
@@ -47,9 +51,11 @@ def _comparison(name: str, floats: Rule, true_at: Collection[int]) -> Entrywise:
         lambda a, b: floats(a, b).astype(float),
         (None, None),
         ball,
-        lambda a, b: rounded.ONE if rounded.order(a, b) in true_at else rounded.ZERO,
+        lambda a, b: mp_numbers.ONE if mp_numbers.order(a, b) in true_at else mp_numbers.ZERO,
         ball,
         disc=lambda a, b: UNKNOWN if (order := _real_order(a, b)) is None else fmpq(int(order in true_at)),
+        kinds=TRUTH,
+        jumps=True,
         rounds=False,
         orders=True,
     )
@@ -68,12 +74,12 @@ def _connective(name: str, floats: Rule, decisive: int) -> Entrywise:
             return UNDEFINED
         return between(0, 1) if has_value(a) and has_value(b) else UNKNOWN
 
-    def mp(a: Any, b: Any) -> Any:
+    def mp(a: mpf, b: mpf) -> mpf:
         if a is UNDEFINED:
             a, b = b, a
         return a if a is UNDEFINED or a == decisive else b
 
-    return Entrywise(name, floats, (None, None), ball, mp, strict=False, rounds=False)
+    return Entrywise(name, floats, (None, None), ball, mp, kinds=TRUTH, strict=False, rounds=False)
 
 
 def _extreme(name: str, floats: Rule, side: int) -> Entrywise:
@@ -87,11 +93,13 @@ def _extreme(name: str, floats: Rule, side: int) -> Entrywise:
     return Entrywise(
         name,
         floats,
-        (lambda g, y, a, b: g * (y == a), lambda g, y, a, b: g * (y != a)),
+        SLOPES_OF_A_CHOICE,
         ball,
         max if side == 1 else min,
         ball,
         disc=lambda a, b: UNKNOWN if (order := _real_order(a, b)) is None else a if order == side else b,
+        kinds=LIKE_ARGUMENTS,
+        keeps_sign=True,
         rounds=False,
         orders=True,
     )
@@ -119,15 +127,10 @@ def _disc_floor(z: Number) -> Number:
     return UNKNOWN if z.real.contains_integer() else z.real.floor()
 
 
-def _keep(g: Any, condition: Any) -> Any:
-    return np.where(condition, g, 0.0)
-
-
 AND = _connective("and", np.minimum, 0)
 OR = _connective("or", np.maximum, 1)
 MAX = _extreme("max", np.maximum, 1)
 MIN = _extreme("min", np.minimum, -1)
-LT = _comparison("lt", np.less, {-1})
 
 # fmt: off
 RECORDS = [
@@ -135,19 +138,24 @@ RECORDS = [
     OR,
     MAX,
     MIN,
-    LT,
+    _comparison("lt", np.less, {-1}),
     _comparison("le", np.less_equal, {-1, 0}),
     _comparison("eq", np.equal, {0}),
-    Entrywise("not", lambda x: 1 - x, (None,), lambda x: 1 - x, lambda x: 1 - x, lambda x: 1 - x, rounds=False),
-    Entrywise("where", np.where, (None, lambda g, _, c, a, b: _keep(g, c), lambda g, _, c, a, b: _keep(g, c == 0)),
-              _ball_where, lambda c, a, b: c if c is UNDEFINED else a if c else b, strict=False, rounds=False),
-    Entrywise("guard", lambda c, x: np.where(c, x, np.nan), (None, lambda g, *_: g),
+    Entrywise("not", lambda x: 1 - x, (None,), lambda x: 1 - x, lambda x: 1 - x, lambda x: 1 - x,
+              kinds=TRUTH, rounds=False),
+    Entrywise("where", np.where,
+              (None, lambda ops, g, y, c, a, b: ops.where(c, g, 0), lambda ops, g, y, c, a, b: ops.where(c, 0, g)),
+              _ball_where, lambda c, a, b: c if c is UNDEFINED else a if c else b,
+              kinds=LIKE_ARGUMENTS, strict=False, rounds=False),
+    Entrywise("guard", lambda c, x: np.where(c, x, np.nan), (None, lambda ops, g, y, c, x: g),
               lambda c, x: _ball_where(c, x, UNDEFINED), lambda c, x: x if c is not UNDEFINED and c else UNDEFINED,
-              strict=False, rounds=False, partial="an argument that the function does not accept"),
-    Entrywise("abs", np.abs, (lambda g, _, x: g * np.sign(x),),
+              kinds=LIKE_ARGUMENTS, strict=False, rounds=False,
+              partial="an argument that the function does not accept"),
+    Entrywise("abs", np.abs, (lambda ops, g, y, x: g * ops.sign(x),),
               lambda x: x if x >= 0 else abs(x).nonnegative_part(), abs, abs,
-              disc=lambda z: UNKNOWN if (order := _real_order(z, 0)) is None else order * z, rounds=False),
-    Entrywise("floor", np.floor, (None,), _ball_floor, rounded.floor, lambda x: fmpq(x.floor()),
-              disc=_disc_floor, rounds=False),
+              disc=lambda z: UNKNOWN if (order := _real_order(z, 0)) is None else order * z,
+              kinds=LIKE_ARGUMENTS, rounds=False),
+    Entrywise("floor", np.floor, (None,), _ball_floor, mp_numbers.floor, lambda x: fmpq(x.floor()),
+              disc=_disc_floor, kinds=(BOOL, INT), jumps=True, rounds=False),
 ]
 # fmt: on

@@ -1,42 +1,103 @@
 """What a primitive must provide, and the kind that acts entry by entry."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from math import prod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from flint import acb, arb, fmpq
+from mpmath import mpf
+from numpy.typing import NDArray
 
-from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Node, Shape
 from lemmacheck.core.primitives.balls import MODE, UNDEFINED, UNKNOWN, Number, sign, tidy
+from lemmacheck.core.primitives.operations import Operations, V
 
 Rule = Callable[..., Any]
-Arithmetic = Literal["ball", "mp"]
+Rules = Mapping[str, Rule]
+"""The table of one arithmetic: a rule for each `Computed` primitive, by name."""
+Floats = NDArray[np.float64]
+"""The last axis is the batch. That of a constant has the length one."""
+Numbers = NDArray[Number]
+
+# The narrowest and the widest kind of a result. Between those, it is the widest kind of the arguments.
+TRUTH, WHOLE, ANY_REAL = (BOOL, BOOL), (INT, INT), (REAL, REAL)
+LIKE_ARGUMENTS, LIKE_A_SUM = (BOOL, REAL), (INT, REAL)
 
 
+@dataclass(frozen=True, eq=False)
 class Primitive:
-    """An operation on arrays. Float arrays carry a last axis for the batch; exact ones are arrays of objects."""
+    """An operation on arrays, and all that the rest of lemmacheck needs to know of it."""
 
     name: str
-    rounds: bool = True
-    """Whether the float rule can add rounding error."""
+    _: KW_ONLY
+    kinds: tuple[Kind, Kind] = ANY_REAL
     partial: str | None = None
     """If it can be without a value: when, in words."""
+    jumps: bool = False
+    """It is not continuous. The judge relies on this to enclose a root."""
+    keeps_sign: bool = False
+    """Where it has a value, it is positive if all its arguments are, and not negative if none of them is."""
     trusts: str | None = None
     """What its exact rules take on trust from the user, as a clause."""
+    too_wide: str | None = None
+    """Why its ball may stay wide at any precision. "{}" stands for its place in the source."""
+    rounds: bool = True
+    """Its float rule can add rounding error."""
+    exact_on_integers: bool = False
+    """Its float rule does not round if the arguments and the result are small whole numbers."""
+    loose: bool = False
+    """Its float rule may round even where the true result is a float."""
+    levels_off: bool = False
+    """It nears a constant other than 0 so fast that a moderate argument leaves a gap too small for any ball."""
+    steep: bool = False
+    """Its slope can be infinite where it has a value."""
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         """`rule(*args)`, for arguments of these shapes."""
         raise NotImplementedError
 
-    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
+    def slope(self, ops: Operations[V], node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
         """`rule(g, out, *args)`: what the adjoint `g` of the result adds to an argument's. None if nothing."""
         raise NotImplementedError
 
-    def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
-        """`rule(*args)` on balls or on mpmath numbers."""
+    def exactly(self, node: Node, rules: Rules) -> Rule:
+        """`rule(*args)` on the numbers of an arithmetic, and on arrays of them."""
         raise NotImplementedError
+
+    def cost(self, node: Node, nodes: Sequence[Node]) -> int:
+        """About how many scalar operations a node takes."""
+        return max(prod(node.shape), prod(nodes[node.args[0]].shape) if node.args else 1)
+
+    def calls(self, node: Node) -> int:
+        """About how many NumPy calls its float rule makes."""
+        return 1
+
+
+@dataclass(frozen=True, eq=False)
+class Computed(Primitive):
+    """A primitive that needs a rule in each arithmetic. The others only move entries, or repeat another primitive."""
+
+    floats: Rule
+    slopes: tuple[Rule | None, ...]
+    """For each argument, `slope(ops, g, out, *args)`: g times the partial derivative. None if that is 0."""
+    ball: Rule
+    mp: Rule
+
+    def slope(self, ops: Operations[V], node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
+        slope = self.slopes[which]
+        return slope and partial(slope, ops)
+
+    @property
+    def on_balls(self) -> Rule:
+        """Its entry in the table of the judge's arithmetic."""
+        return self.ball
+
+    @property
+    def on_mpmath(self) -> Rule:
+        return self.mp
 
 
 class Needs(NamedTuple):
@@ -50,16 +111,10 @@ class Needs(NamedTuple):
         return order > 0 or self.op == (">=" if order == 0 else "!=")
 
 
-@dataclass(frozen=True)
-class Entrywise(Primitive):
+@dataclass(frozen=True, eq=False)
+class Entrywise(Computed):
     """A scalar function, applied entry by entry with broadcasting."""
 
-    name: str
-    floats: Rule
-    slopes: tuple[Rule | None, ...]
-    """For each argument, `slope(g, out, *args)`: g times the partial derivative."""
-    ball: Rule
-    mp: Rule
     rational: Rule | None = None
     """The exact result for rational arguments, or None where it is irrational or too long."""
     needs: Needs | None = None
@@ -67,30 +122,22 @@ class Entrywise(Primitive):
     """Inside an integral: the analytic continuation to complex balls, if that is not `ball` wherever `needs` holds."""
     strict: bool = True
     """An argument without a value leaves the result without one. Otherwise the rules see such arguments."""
-    rounds: bool = True
-    partial: str | None = None
     orders: bool = False
     """Its ball rule goes by the order of its two arguments, and so is right for unbounded balls too."""
-    levels_off: bool = False
-    """It nears a constant other than 0 so fast that a moderate argument leaves a gap too small for any ball."""
 
     def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
         return self.floats
 
-    def adjoint(self, node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
-        return self.slopes[which]
+    def exactly(self, node: Node, rules: Rules) -> Rule:
+        return np.frompyfunc(rules[self.name], len(self.slopes), 1) if node.shape else rules[self.name]
 
-    def exactly(self, node: Node, arithmetic: Arithmetic) -> Rule:
-        return self.ufuncs[arithmetic] if node.shape else self.scalar(arithmetic)
+    @property
+    def on_balls(self) -> Rule:
+        return self._on_balls if self.strict else self.ball
 
-    def scalar(self, arithmetic: Arithmetic) -> Rule:
-        if not self.strict:
-            return self.ball if arithmetic == "ball" else self.mp
-        return self._on_balls if arithmetic == "ball" else self._on_mpmath
-
-    @cached_property
-    def ufuncs(self) -> dict[Arithmetic, Any]:
-        return {kind: np.frompyfunc(self.scalar(kind), len(self.slopes), 1) for kind in ("ball", "mp")}
+    @property
+    def on_mpmath(self) -> Rule:
+        return self._on_mpmath if self.strict else self.mp
 
     def _on_balls(self, *args: Number) -> Number:
         if (history := MODE.history) is None:
@@ -131,7 +178,7 @@ class Entrywise(Primitive):
             return UNKNOWN
         return self.ball(*map(acb, args))
 
-    def _on_mpmath(self, *args: Any) -> Any:
+    def _on_mpmath(self, *args: mpf) -> mpf:
         for x in args:
             if x is UNDEFINED:
                 return UNDEFINED
@@ -142,14 +189,14 @@ class Entrywise(Primitive):
         return self.mp(*args)
 
 
-def objects(entries: Any, shape: Shape) -> Any:
+def objects(entries: Iterable[object], shape: Shape) -> Number:
     """An array of exact numbers, from its entries in order. A scalar is left bare."""
     if not shape:
         return next(iter(entries))
     return np.fromiter(entries, dtype=object).reshape(shape)
 
 
-def entries(value: Any) -> list[Any]:
+def entries(value: object) -> list[Number]:
     return value.ravel().tolist() if isinstance(value, np.ndarray) else [value]
 
 

@@ -13,12 +13,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from flint import fmpz_mat
 
-from lemmacheck.core.graph import Body, Node, ancestors
+from lemmacheck.core.graph import Node, Shape, ancestors
 from lemmacheck.core.primitives import PRIMITIVES
-from lemmacheck.core.primitives.arrays import Fold
-from lemmacheck.core.primitives.record import Entrywise, entries, objects
+from lemmacheck.core.primitives.arrays import Fold, Join, Pick
+from lemmacheck.core.primitives.binder import Binder
+from lemmacheck.core.primitives.linalg import Product
+from lemmacheck.core.primitives.record import Entrywise, Numbers, entries, objects
 from lemmacheck.core.statement import Statement
 from lemmacheck.errors import TooLarge
 
@@ -26,6 +28,8 @@ _PRIME = 0xEC99108DDB5B5FAB8F4D3E27DDA1494C73CF265F
 """Drawn at random, so that no constant of a claim is likely to be a multiple of it."""
 _MOST_CONDITIONS = 30_000
 """Each entry keeps a bit for each of them."""
+_PRODUCTS_AN_ENTRY = 200
+"""FLINT does this many multiplications in the time that Python takes for one entry."""
 _SETS = ("and", "or", "max", "min")
 _NEGATIONS = {"lt": "le", "le": "lt", "and": "or", "or": "and"}
 
@@ -45,7 +49,7 @@ class Entry:
         return hash(self.value)
 
 
-Entries = Entry | NDArray[np.object_]
+Entries = Entry | Numbers
 _FALSE, _TRUE = Entry(0), Entry(1)
 
 
@@ -71,6 +75,7 @@ class Algebra:
 
     def __init__(self, spend: Callable[[int], None]) -> None:
         self.spend = spend
+        self._rules = {name: partial(self._scalar, name) for name in PRIMITIVES}
         self._random = random.Random(0)
         self._atoms: dict[Hashable, Entry] = {}
         self._conditions = 0
@@ -119,21 +124,30 @@ class Algebra:
         if node.op == "const":
             return objects(map(self._constant, node.param), node.shape)  # type: ignore[no-any-return]
         primitive, key = PRIMITIVES[node.op], (node.op, node.shape, node.param)
-        if node.op in ("pick", "join"):
-            return primitive.exactly(node, "ball")(*args)  # type: ignore[no-any-return]
-        if isinstance(primitive, Entrywise):
-            rule = partial(self._scalar, node.op)
-            return np.frompyfunc(rule, len(args), 1)(*args) if node.shape else rule(*args)  # type: ignore[arg-type]
-        if isinstance(primitive, Fold):
-            step = np.frompyfunc(partial(self._scalar, primitive.step.name), 2, 1)
-            return (step.accumulate if primitive.running else step.reduce)(np.asarray(args[0]), axis=node.param)
-        if isinstance(body := node.param, Body):
-            inputs = dict[Hashable, Entries](enumerate([self._atom(("argument", depth)), *args[2:]]))
-            key = node.op, node.shape, self._run(body.nodes, [body.result], inputs, depth + 1)[body.result]
+        if isinstance(primitive, Pick | Join | Entrywise | Fold):
+            return primitive.exactly(node, self._rules)(*args)  # type: ignore[no-any-return]
+        if isinstance(primitive, Product):
+            return self._product(*map(np.asarray, args))
+        if isinstance(primitive, Binder):
+            body, own = node.param, len(primitive.slopes)
+            bound = [self._unknowns(("argument", depth, k), body.nodes[k].shape) for k in range(body.bound)]
+            inputs = dict[Hashable, Entries](enumerate([*bound, *args[own:]]))
+            result = self._run(body.nodes, [body.result], inputs, depth + 1)[body.result]
+            key = node.op, node.shape, (body.nodes[: body.bound], *entries(result))
             # What is captured must have a value, even if the function does not come to use it.
-            args = [*args[:2], Entry(0, self._needs([x for arg in args[2:] for x in entries(arg)]))]
+            args = [*args[:own], Entry(0, self._needs([x for arg in args[own:] for x in entries(arg)]))]
         whole = self._atom((key, *((np.shape(arg), *entries(arg)) for arg in args)), partial=True)  # type: ignore[arg-type]
-        return objects((self._atom((whole, k), whole.needs) for k in range(math.prod(node.shape))), node.shape)  # type: ignore[no-any-return]
+        return self._unknowns(whole, node.shape, whole.needs)
+
+    def _unknowns(self, key: Hashable, shape: Shape, needs: int = 0) -> Entries:
+        return objects((self._atom((key, k), needs) for k in range(math.prod(shape))), shape)  # type: ignore[no-any-return]
+
+    def _product(self, A: Numbers, B: Numbers) -> Numbers:
+        """The same entries as sums of products give, computed by FLINT."""
+        self.spend(A.size * B.shape[1] // _PRODUCTS_AN_ENTRY)
+        first, second = (fmpz_mat([[x.value for x in row] for row in matrix]) for matrix in (A, B))
+        needs = np.bitwise_or.outer(*(np.array(list(map(self._needs, lanes)), object) for lanes in (A, B.T)))
+        return np.array(list(map(Entry, map(int, (first * second).entries()), needs.flat))).reshape(needs.shape)
 
     def _constant(self, value: int | Fraction) -> Entry:
         entry = Entry(value.numerator * pow(value.denominator, -1, _PRIME))

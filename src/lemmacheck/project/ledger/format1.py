@@ -18,7 +18,7 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from lemmacheck.core.exact import ExactProgram, Values, convert, settled
+from lemmacheck.core.exact import BALLS, ExactProgram, Values, convert, settled
 from lemmacheck.core.graph import Node, ancestors, inputs
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.record import entries
@@ -177,7 +177,7 @@ class _Prober:
         for v in statement.variables:
             lo, hi = (end.written(writer, v) if end else ["-"] for end in _box(statement, v))
             # A member shows what no bound does: the radius of a ball, the direction of a monotone sequence.
-            member = entries(convert(point[v.name], "ball")) if _is_shaped(v) else []
+            member = entries(convert(point[v.name])) if _is_shaped(v) else []
             reading.domains[v.name] = f"{v.kind} {v.shape} {lo} {hi} {list(map(writer.number, member))}"
         for hypothesis in statement.assumptions:
             if hypothesis.variable is None:
@@ -222,7 +222,7 @@ class _End:
 
     def _inward(self, x: balls.Number) -> balls.Number:
         sign = 1 if self.is_upper != self.is_open else -1  # rounds down, or up
-        whole = PRIMITIVES["floor"].exactly(Node("floor", (), ()), "ball")(x * sign if balls.has_value(x) else x)
+        whole = BALLS.rules["floor"](x * sign if balls.has_value(x) else x)
         return whole * sign + sign * self.is_open if balls.has_value(whole) else whole
 
     def written(self, writer: "_Writer", v: Variable) -> list[str]:
@@ -235,7 +235,7 @@ def _box(statement: Statement, v: Variable) -> tuple[_End | None, _End | None]:
     if v.kind == "ball":
         return _End(None, False, False, -1), _End(None, False, True, 1)
     ends: dict[bool, _End] = {}
-    for op, args, _, _ in _conditions(statement, v):
+    for op, args, *_ in _conditions(statement, v):
         if op in ("lt", "le") and v.node in args:
             is_upper = args[0] == v.node
             ends[is_upper] = _End(args[is_upper], op == "lt", is_upper)
@@ -278,7 +278,7 @@ def _drawn(statement: Statement, v: Variable, seed: str, scaled: bool, earlier: 
 
 def _in_ball(squared_radius: balls.Number, x: Fraction, squared_norm: Fraction) -> Fraction:
     """What is irrational is rounded towards zero, which keeps it in the ball."""
-    root = PRIMITIVES["sqrt"].exactly(Node("sqrt", (), ()), "ball")
+    root = BALLS.rules["sqrt"]
     with balls.precision(_PRECISIONS[0]):
         y = balls.rational(x) * root(squared_radius) / root(balls.rational(max(Fraction(1), squared_norm)))
         return balls.fraction(y) if type(y) is fmpq else Fraction(float(_floats(y)) * (1 - 2**-40))
@@ -408,7 +408,7 @@ class _Writer:
         if self._joins_relations(node):
             parts = [self._formulas[arg] for arg in node.args]
             if node.op in ("pick", "join"):
-                return PRIMITIVES[node.op].exactly(node, "ball")(*parts)
+                return PRIMITIVES[node.op].exactly(node, BALLS.rules)(*parts)
             if node.op in ("all", "any"):
                 return np.frompyfunc(partial(_joined, _CONNECTIVES[node.op]), 2, 1).reduce(parts[0], axis=node.param)
             if node.op in _RELATIONS - {"eq"}:

@@ -11,8 +11,9 @@ from itertools import chain
 import numpy as np
 
 from lemmacheck.checks import explain
+from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import ExactProgram
-from lemmacheck.core.graph import Builder, Node, ancestors, inputs
+from lemmacheck.core.graph import Node, ancestors, inputs
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
@@ -84,9 +85,6 @@ class _Graph(Builder):
         super().__init__(statement.nodes)
         self.statement, self.labels = statement, labels
 
-    def constant(self, value: int) -> int:
-        return self.add("const", (), (), (value,))
-
     def take(self, other: Version, outputs: list[int]) -> list[int]:
         assert other.statement is not None
         nodes, own = other.statement.nodes, {self.labels[v.name]: v.node for v in self.statement.variables}
@@ -113,7 +111,7 @@ class _Graph(Builder):
     def weighed(self, comparisons: set[int]) -> int:
         """A number that changes with any side. The sides of `==` count alike, since they may have been swapped."""
         sides: list[int] = []
-        for op, (left, right), _, _ in map(self.nodes.__getitem__, sorted(comparisons)):
+        for op, (left, right), *_ in map(self.nodes.__getitem__, sorted(comparisons)):
             sides += [left, right] if op == "eq" else [left, right, right]
         return self.folded("sum", sides)
 

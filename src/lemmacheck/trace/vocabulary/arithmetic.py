@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.core import limits
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.signs import Sure, surely
-from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, apply, cast, infinite, lift, plain, truth
+from lemmacheck.trace.value import Traced, apply, cast, infinite, lift, plain, truth
 
 HALF = Fraction(1, 2)
 
@@ -31,20 +32,24 @@ def lifted(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 
 def primitive(op: str, names: str) -> Callable[..., Any]:
-    """Register a function of one real number that is a primitive."""
+    """Register a function of one real number that is a primitive or a composite function."""
     return reads(names)(lambda x: apply(op, REAL, lift(x)))
 
 
 sqrt = primitive("sqrt", "sqrt math.sqrt")
 exp = primitive("exp", "exp math.exp")
-expm1 = primitive("expm1", "expm1 math.expm1")
+primitive("expm1", "expm1 math.expm1")
 log = primitive("log", "log")
 log1p = primitive("log1p", "log1p math.log1p")
-sin = primitive("sin", "sin math.sin")
-cos = primitive("cos", "cos math.cos")
-arctan = primitive("arctan", "arctan math.atan")
+primitive("sin", "sin math.sin")
+primitive("cos", "cos math.cos")
+primitive("arctan", "arctan math.atan")
 primitive("tanh", "tanh math.tanh")
-primitive("arcsinh", "arcsinh math.asinh")
+primitive("tan", "tan math.tan")
+primitive("sinh", "sinh math.sinh")
+primitive("cosh", "cosh math.cosh")
+for _name in ("sin", "cos", "sinh", "cosh", "tanh"):
+    primitive(f"arc{_name}", f"arc{_name} math.a{_name}")
 
 
 def _common(a: Traced, b: Traced) -> Kind:
@@ -255,18 +260,6 @@ def logarithm(x: Any, base: Any = None) -> Any:
     return log(x) if base is None else apply("logarithm", REAL, lift(x), lift(base))
 
 
-@lifted("arcsin math.asin")
-def arcsin(x: Traced) -> Any:
-    return 2 * arctan(x / (1 + sqrt((1 - x) * (1 + x))))
-
-
-@lifted("arctan2 math.atan2")
-def arctan2(y: Traced, x: Traced) -> Any:
-    radius = hypot(x, y)
-    on_the_axis = where(x < 0, apply("pi", REAL), Fraction(0))
-    return where(y == 0, on_the_axis, 2 * arctan(where(x > 0, y / (radius + x), (radius - x) / y)))
-
-
 @reads("isclose")
 def isclose(a: Any, b: Any, rtol: Any = Fraction("1e-5"), atol: Any = Fraction("1e-8")) -> Any:
     return abs(subtract(a, b)) <= atol + rtol * absolute(b)
@@ -277,7 +270,7 @@ def symmetrically_close(a: Any, b: Any, *, rel_tol: Any = Fraction("1e-9"), abs_
     return abs(subtract(a, b)) <= maximum(rel_tol * maximum(absolute(a), absolute(b)), abs_tol)
 
 
-hypot = lifted("hypot")(lambda a, b: sqrt(square(a) + square(b)))
+lifted("hypot")(lambda a, b: sqrt(square(a) + square(b)))
 lifted("math.hypot")(lambda *xs: sqrt(reduce(add, map(square, xs))))
 lifted("rint")(lambda x: cast(rounding(x), REAL))
 lifted("fabs math.fabs")(lambda x: cast(abs(x), REAL))
@@ -290,13 +283,8 @@ lifted("exp2 math.exp2")(lambda x: power(Fraction(2), x))
 lifted("float_power math.pow")(lambda a, b: cast(a**b, REAL))
 lifted("reciprocal")(lambda x: 1 / x if x.kind == REAL else cast(trunc(1 / x), INT))
 lifted("cbrt math.cbrt")(lambda x: sign(x) * abs(x) ** Fraction(1, 3))
-lifted("tan math.tan")(lambda x: sin(x) / cos(x))
-lifted("arccos math.acos")(lambda x: arctan2(sqrt((1 - x) * (1 + x)), x))
-lifted("sinh math.sinh")(lambda x: (expm1(x) - expm1(-x)) / 2)
-lifted("cosh math.cosh")(lambda x: (exp(x) + exp(-x)) / 2)
-lifted("arctanh math.atanh")(lambda x: (log1p(x) - log1p(-x)) / 2)
-lifted("arccosh math.acosh")(lambda x: log(x + sqrt(x - 1) * sqrt(x + 1)))
-lifted("logaddexp")(lambda a, b: maximum(a, b) + log1p(exp(-abs(a - b))))
+lifted("arctan2 math.atan2")(lambda y, x: apply("arctan2", REAL, y, x))
+lifted("logaddexp")(lambda a, b: apply("logaddexp", REAL, a, b))
 fmod = lifted("fmod")(lambda a, b: cast(a - b * trunc(a / b), _common(a, b)))
 lifted("math.fmod")(lambda a, b: cast(fmod(a, b), REAL))
 lifted("divmod")(lambda a, b: (a // b, a % b))

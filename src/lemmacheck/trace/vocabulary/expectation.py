@@ -8,11 +8,12 @@ from operator import add, and_
 from typing import Any
 
 from lemmacheck.core import limits
+from lemmacheck.core.graph import REAL
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.paths import Path, paths
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import REAL, Traced, cast, lift, plain
+from lemmacheck.trace.value import Traced, cast, lift, plain
 from lemmacheck.trace.vocabulary.arithmetic import guard, where
 from lemmacheck.trace.vocabulary.reductions import every, total
 

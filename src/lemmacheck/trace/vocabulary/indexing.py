@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import chosen
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, known, lift, make, plain
+from lemmacheck.trace.value import Traced, cast, known, lift, make, plain
 from lemmacheck.trace.vocabulary.arithmetic import clip, where
 from lemmacheck.trace.vocabulary.selection import Selection, select
 

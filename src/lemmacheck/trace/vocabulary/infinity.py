@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from lemmacheck.core.graph import REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
-from lemmacheck.trace.value import REAL, PartialArray, Traced, cast, dispatched, infinite, lift, truth
+from lemmacheck.trace.value import PartialArray, Traced, cast, dispatched, infinite, lift, truth
 from lemmacheck.trace.vocabulary import arithmetic, reductions
 from lemmacheck.trace.vocabulary.selection import padded
 

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lemmacheck.core import limits
+from lemmacheck.core.graph import BOOL, INT, REAL
+from lemmacheck.core.primitives.composites import LARGE_PRODUCT
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.notation import nearly_zero
 from lemmacheck.trace.registry import TABLE, Site, reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Traced, cast, infinite, known, lift, make
+from lemmacheck.trace.value import Traced, cast, infinite, known, lift, make
 from lemmacheck.trace.vocabulary.arithmetic import guard, lifted, log, maximum, sign, sqrt
 from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import largest, least, total
@@ -36,7 +38,12 @@ def matmul(a: Traced, b: Traced) -> Any:
         raise ClaimError(_TRUTHS)
     if b.ndim == 1:
         return total(a * b, -1)
-    return total(a[:, None] * b, -2) if a.ndim == 1 else total(a[..., None] * b[..., None, :, :], -2)
+    if a.ndim == 1:
+        return total(a[:, None] * b, -2)
+    rows, inner, columns = *a.shape[-2:], b.shape[-1]
+    if a.size and b.size and (a.ndim == b.ndim == 2 or rows * inner * columns >= LARGE_PRODUCT):
+        return _each(lambda A, B: make("matmul", (A, B), (rows, columns), max(a.kind, b.kind)), a, b)
+    return total(a[..., None] * b[..., None, :, :], -2)
 
 
 @reads("einsum")
@@ -141,7 +148,7 @@ def _each(function: Callable[..., Traced], *stacks: Traced) -> Traced:
         return function(*stacks)
     spread = [Traced.of(np.broadcast_to(x.cells, batch + x.shape[-2:]), x.kind) for x in stacks]
     results = stack([function(*(x[index] for x in spread)) for index in np.ndindex(*batch)])
-    return Traced.of(results.cells.reshape(batch + results.shape[1:]), REAL)
+    return Traced.of(results.cells.reshape(batch + results.shape[1:]), results.kind)
 
 
 @reads("linalg.solve scipy.linalg.solve")

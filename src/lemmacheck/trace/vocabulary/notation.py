@@ -1,12 +1,13 @@
 """lemmacheck's own words, inside a claim."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.graph import Body, Builder, ancestors, descendants
+from lemmacheck.core.builder import Builder
+from lemmacheck.core.graph import BOOL, REAL, Body, Kind, Shape, ancestors, descendants
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.domains import KINDS, Domain
@@ -15,7 +16,7 @@ from lemmacheck.trace.effects import FUNCTION
 from lemmacheck.trace.registry import Site, reads
 from lemmacheck.trace.scalars import as_python, chosen
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, REAL, Traced, infinite, lift
+from lemmacheck.trace.value import Traced, infinite, lift
 from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import every
 from lemmacheck.trace.vocabulary.selection import Selection
@@ -100,40 +101,51 @@ def chain(site: Site, *terms: Any) -> Chain:
     return result
 
 
-def _of_function(op: str) -> Callable[..., Traced]:
-    def bind(f: Any, lo: Any, hi: Any) -> Any:
-        tracer = current()
-        if infinite(lo) or infinite(hi):
-            raise ClaimError(f"{op} needs finite ends. Make the end a variable of the claim, or change the variable.")
-        ends = lift(lo), lift(hi)
-        # Numbered by depth, so that the same function at the same values is the same node.
-        with tracer.effects.branch(FUNCTION, None):
-            argument = tracer.add("input", (), (), ("argument", len(tracer.effects.branches)))
-            result = lift(tracer.follow(f)(as_python(Traced(argument, REAL))))
-        if result.shape or ends[0].shape or ends[1].shape:
-            raise ClaimError(f"{op} takes a scalar function between scalar ends. Loop over the entries of an array.")
-        body, captured = _extract(result.node, argument)
-        return as_python(Traced(tracer.operation(op, (ends[0].node, ends[1].node, *captured), (), body), REAL))
-
-    return bind
-
-
-def _extract(result: int, argument: int) -> tuple[Body, list[int]]:
-    """The part of the graph between `argument` and `result`, and the nodes that it needs from the rest."""
+def bind(op: str, f: Callable[..., object], variables: Sequence[tuple[Shape, Kind]], *own: Traced) -> int:
+    """The node of a scalar binder with these arguments of its own. `f` is read at new variables of these shapes."""
     tracer = current()
-    order = ancestors(tracer.nodes, [result], stop=tracer.closed.setdefault(argument, {}))
-    inside = descendants(tracer.nodes, order, [argument])
-    tracer.closed[argument].update(dict.fromkeys(set(order) - inside))
-    needed = [arg for i in order if i in inside for arg in tracer.nodes[i].args] + [result]
+    with tracer.effects.branch(FUNCTION, None):
+        # Named by depth, so that the same function at the same values is the same node.
+        depth = len(tracer.effects.branches)
+        bound = [
+            Traced(tracer.add("input", (), shape, ("argument", depth, k, kind), kind), kind)
+            for k, (shape, kind) in enumerate(variables)
+        ]
+        positions = tuple(x.node for x in bound)
+        result = lift(f(*map(as_python, bound)))
+    body, captured = _extract(result.node, positions)
+    return tracer.operation(op, (*(x.node for x in own), *captured), (), body)
+
+
+def _extract(result: int, bound: tuple[int, ...]) -> tuple[Body, list[int]]:
+    """The part of the graph between the `bound` variables and `result`, and the nodes that it needs from the rest."""
+    tracer, builder = current(), Builder()
+    nodes, outside = tracer.nodes, tracer.closed.setdefault(bound, set())
+    order = ancestors(nodes, [result], stop=outside)
+    inside = descendants(nodes, order, bound)
+    outside |= set(order) - inside
+    needed = [arg for i in order if i in inside for arg in nodes[i].args] + [result]
     captured = list(dict.fromkeys(i for i in needed if i not in inside))
-    builder = Builder()
-    copies = {i: builder.add("input", (), tracer.nodes[i].shape, k) for k, i in enumerate([argument, *captured])}
-    (copy,) = builder.copy(tracer.nodes, [result], copies)
-    return Body(tuple(builder.nodes), copy), captured
+    copies = {i: builder.add("input", (), nodes[i].shape, k, nodes[i].kind) for k, i in enumerate([*bound, *captured])}
+    (copy,) = builder.copy(nodes, [result], copies)
+    return Body(tuple(builder.nodes), copy, len(bound)), captured
 
 
-reads("lemmacheck.language.notation.root")(_of_function("root"))
-reads("lemmacheck.language.notation.integral")(_of_function("integral"))
+def _on_an_interval(op: str, f: Callable[..., object], lo: object, hi: object) -> object:
+    if infinite(lo) or infinite(hi):
+        raise ClaimError(f"{op} needs finite ends. Make the end a variable of the claim, or change the variable.")
+
+    def scalar(value: object) -> Traced:
+        if (x := lift(value)).shape:
+            raise ClaimError(f"{op} takes a scalar function between scalar ends. Loop over the entries of an array.")
+        return x
+
+    node = bind(op, lambda x: scalar(current().follow(f)(x)), [((), REAL)], scalar(lo), scalar(hi))
+    return as_python(Traced(node, REAL))
+
+
+reads("lemmacheck.language.notation.root")(lambda f, lo, hi: _on_an_interval("root", f, lo, hi))
+reads("lemmacheck.language.notation.integral")(lambda f, lo, hi: _on_an_interval("integral", f, lo, hi))
 
 
 def _domain(kind: str) -> Callable[..., Domain]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.captured import as_found, imported, read_only
 from lemmacheck.trace.contents import rounded, same
@@ -16,7 +17,7 @@ from lemmacheck.trace.effects import Watched
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import from_numpy, is_python
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, REAL, PartialArray, Traced, infinite, lift, opaque
+from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, infinite, lift, opaque
 
 _SETTLED = {str, type(None), ModuleType, FunctionType, type, np.ufunc}
 _NUMBER_PACKAGES = ("builtins", "fractions", "decimal", "numpy", "lemmacheck")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.core import limits
+from lemmacheck.core.graph import BOOL, INT
 from lemmacheck.core.statement import Link, Side
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.notation import COMPARISONS
@@ -16,7 +17,7 @@ from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import as_python, computed, is_python
 from lemmacheck.trace.tracer import current, is_users
-from lemmacheck.trace.value import BOOL, INT, NUMERIC, PartialArray, Traced, cast, dispatched, infinite, lift
+from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, cast, dispatched, infinite, lift
 from lemmacheck.trace.vocabulary.text import written
 
 # The symbol, and its names in NumPy and in the operator module.

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from lemmacheck.core import limits
+from lemmacheck.core.graph import INT, REAL
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.contents import compared
 from lemmacheck.trace.effects import GENERATOR, Moment
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import as_python, chosen, computed, from_numpy
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import INT, REAL, PartialArray, Traced, cast, dispatched, infinite, known, lift, plain
+from lemmacheck.trace.value import PartialArray, Traced, cast, dispatched, infinite, known, lift, plain
 from lemmacheck.trace.vocabulary import arithmetic, reductions
 from lemmacheck.trace.vocabulary.indexing import one_of
 from lemmacheck.trace.vocabulary.notation import parse_number

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, infinite, known, lift, make, truth
+from lemmacheck.trace.value import Traced, cast, infinite, known, lift, make, truth
 from lemmacheck.trace.vocabulary import arithmetic
 from lemmacheck.trace.vocabulary.arithmetic import guard, isclose, maximum, minimum, sqrt
 from lemmacheck.trace.vocabulary.structure import arange, astype, concatenate, full, stack
@@ -21,11 +22,11 @@ from lemmacheck.trace.vocabulary.structure import arange, astype, concatenate, f
 _IDENTITIES = {"sum": 0, "prod": 1, "any": False}
 
 
-def _axes(x: Traced, axis: Any) -> tuple[int, ...]:
+def axes_of(x: Traced, axis: Any) -> tuple[int, ...]:
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(known(axis), x.ndim)
 
 
-def _restore(result: Traced, x: Traced, axes: tuple[int, ...]) -> Traced:
+def with_axes_kept(result: Traced, x: Traced, axes: tuple[int, ...]) -> Traced:
     """`result` with the axes of `x` that it lacks, at length one."""
     return result.moved(result.cells.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]))
 
@@ -35,7 +36,7 @@ def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced
     if op in ("all", "any"):
         x = truth(x)
     kind = max(x.kind, INT) if op in ("sum", "prod") else x.kind
-    axes, result = _axes(x, axis), cast(x, kind)
+    axes, result = axes_of(x, axis), cast(x, kind)
     for k in sorted(axes):
         k -= x.ndim - result.ndim
         shape = result.shape[:k] + result.shape[k + 1 :]
@@ -48,7 +49,7 @@ def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced
             result = cast(full(shape, _IDENTITIES[op]), kind)
         else:
             raise ClaimError(f"An empty array of shape {x.shape} has no {op} entry. Raise the lower bound of the size.")
-    return _restore(result, x, axes) if keepdims and axes else result
+    return with_axes_kept(result, x, axes) if keepdims and axes else result
 
 
 def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Callable[..., Traced]:
@@ -117,7 +118,7 @@ def argsort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool = T
 @reads("argmin")
 def argmin(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
     result = _lanes("argmin", a, axis, INT, reduces=True)
-    return _restore(result, lift(a), _axes(lift(a), axis)) if keepdims else result
+    return with_axes_kept(result, lift(a), axes_of(lift(a), axis)) if keepdims else result
 
 
 @reads("argmax")
@@ -126,7 +127,7 @@ def argmax(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
 
 
 def _count(a: Any, axis: Any) -> int:
-    return prod(lift(a).shape[k] for k in _axes(lift(a), axis))
+    return prod(lift(a).shape[k] for k in axes_of(lift(a), axis))
 
 
 @reads("mean")
@@ -140,7 +141,7 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
         return mean(a, axis)
     x, w = lift(a), lift(weights)
     if w.shape != x.shape:
-        (k,) = _axes(x, axis)
+        (k,) = axes_of(x, axis)
         w = w.reshape(x.shape[k], *[1] * (x.ndim - k - 1)) + 0 * x
     return total(w * x, axis) / total(w, axis)
 

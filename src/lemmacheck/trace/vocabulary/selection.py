@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from lemmacheck.core.graph import BOOL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, is_entrywise
-from lemmacheck.trace.value import BOOL, PartialArray, Traced, cast, infinite, lift, truth
+from lemmacheck.trace.value import PartialArray, Traced, cast, infinite, lift, truth
 from lemmacheck.trace.vocabulary.arithmetic import guard, sqrt, where
 from lemmacheck.trace.vocabulary.reductions import every, largest, least, product, some, total
 

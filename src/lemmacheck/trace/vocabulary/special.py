@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from math import prod
 from typing import Any
 
+import numpy as np
+
+from lemmacheck.core.graph import INT, REAL
+from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.signs import Sure, surely
-from lemmacheck.trace.value import INT, REAL, Traced, apply, cast, lift
+from lemmacheck.trace.value import Traced, apply, cast, lift, make
 from lemmacheck.trace.vocabulary.arithmetic import (
     exp,
     floor,
@@ -19,7 +24,7 @@ from lemmacheck.trace.vocabulary.arithmetic import (
     sqrt,
     where,
 )
-from lemmacheck.trace.vocabulary.reductions import largest, total
+from lemmacheck.trace.vocabulary.reductions import axes_of, total, with_axes_kept
 
 primitive("erf", "scipy.special.erf math.erf")
 erfc = primitive("erfc", "scipy.special.erfc math.erfc")
@@ -36,18 +41,37 @@ def rel_entr(x: Traced, y: Traced) -> Any:
     return guard((x >= 0) & (y >= 0), xlogy(x, x / where(x == 0, 1, y)))
 
 
+def _as_one_axis(x: Traced, axes: tuple[int, ...]) -> tuple[Traced, int]:
+    """`x` with these axes merged into one, and the number of that axis."""
+    if not prod(x.shape[k] for k in axes):
+        raise ClaimError(f"An empty array of shape {x.shape} has no largest entry. Raise the lower bound of the size.")
+    if len(axes) == 1:
+        return x, axes[0]
+    cells = np.moveaxis(x.cells, axes, range(len(axes)))
+    return x.moved(cells.reshape(prod(cells.shape[: len(axes)]), *cells.shape[len(axes) :])), 0
+
+
 @reads("scipy.special.logsumexp")
-def logsumexp(a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
-    x = lift(a) + 0 * lift(b) if lift(b).shape else lift(a)
-    terms = exp(x - largest(x, axis, keepdims=True))
-    weighted = terms if type(b) is int and b == 1 else b * terms
-    return largest(x, axis, keepdims=keepdims) + log(total(weighted, axis, keepdims=keepdims))
+def logsumexp(a: object, axis: object = None, b: object = 1, keepdims: bool = False) -> Traced:
+    given = [lift(a)] if type(b) is int and b == 1 else [lift(a), lift(b)]
+    shape = np.broadcast_shapes(*(x.shape for x in given))
+    given = [x if x.shape == shape else x.moved(np.broadcast_to(x.cells, shape)) for x in given]
+    axes = axes_of(given[0], axis)
+    args, (k, *_) = zip(*(_as_one_axis(x, axes) for x in given))
+    result = make("logsumexp", args, args[0].shape[:k] + args[0].shape[k + 1 :], REAL, k)
+    return with_axes_kept(result, given[0], axes) if keepdims and axes else result
 
 
 @reads("scipy.special.softmax")
-def softmax(x: Any, axis: Any = None) -> Any:
-    weights = exp(lift(x) - largest(x, axis, keepdims=True))
-    return weights / total(weights, axis, keepdims=True)
+def softmax(x: object, axis: object = None) -> Traced:
+    x = lift(x)
+    axes = axes_of(x, axis)
+    lanes, k = _as_one_axis(x, axes)
+    result = make("softmax", [lanes], lanes.shape, REAL, k)
+    if len(axes) == 1:
+        return result
+    cells = result.cells.reshape(*(x.shape[j] for j in axes), *lanes.shape[1:])
+    return result.moved(np.moveaxis(cells, range(len(axes)), axes).copy())
 
 
 @reads("scipy.special.comb")

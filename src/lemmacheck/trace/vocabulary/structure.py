@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import as_python
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import BOOL, INT, REAL, Kind, Traced, cast, known, lift, truth
+from lemmacheck.trace.value import Traced, cast, known, lift, truth
 from lemmacheck.trace.vocabulary.arithmetic import ceil, guard, maximum, power, trunc
 
 _SHAPE = "A shape depends on {}. Use an integer variable, or a constant."

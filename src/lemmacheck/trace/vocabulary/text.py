@@ -8,9 +8,10 @@ import enum
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from lemmacheck.core.graph import REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import TABLE, reads
-from lemmacheck.trace.value import REAL, PartialArray, Traced
+from lemmacheck.trace.value import PartialArray, Traced
 
 
 class Unreadable(PartialArray):

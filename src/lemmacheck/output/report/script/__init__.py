@@ -9,19 +9,22 @@ import textwrap
 import unicodedata
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 
 import mpmath
 import numpy as np
 
 from lemmacheck.checks import explain
-from lemmacheck.core.graph import Body, Builder
+from lemmacheck.core.builder import Builder
+from lemmacheck.core.graph import Body
 from lemmacheck.core.judge import Judge, Outcome, Ruling
-from lemmacheck.core.primitives import balls
+from lemmacheck.core.primitives import PRIMITIVES, balls, samples_on_floats
+from lemmacheck.core.primitives.linalg import MOST_MPMATH_PRODUCTS, Product
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.output.report.script import loops
 from lemmacheck.output.report.script.excerpt import definitions, excerpt
-from lemmacheck.output.report.script.formulas import Writer, literal
+from lemmacheck.output.report.script.formulas import FormulaWriter, literal
 
 _WIDTH = 110
 _VAST = 1 << 100_000
@@ -39,7 +42,7 @@ def script(title: str, file: str, statement: Statement, point: Point) -> Script 
     """The plainest script that agrees with the judge; None if mpmath cannot follow the judge at this point."""
     judge = Judge(statement)
     ruling = explain.readable(judge, point, judge.rule(point))
-    if not ruling.outcome.fails or not _moderate(ruling):
+    if not ruling.outcome.fails or not _moderate(statement, ruling):
         return None
     draft = _Draft(f"{title} ({os.path.basename(file)})", statement, point, ruling)
     for growth in (1, 4, 16):
@@ -47,13 +50,17 @@ def script(title: str, file: str, statement: Statement, point: Point) -> Script 
             code = draft.code(growth * ruling.bits * 2 // 5 // 10 * 10, careful=careful)
             if (output := draft.run(code)) is not None:
                 return Script(code, output)
-        if any(node.op == "integral" for node in statement.nodes):
+        if samples_on_floats(statement.nodes):
             break  # quadrature would take minutes
     return None
 
 
-def _moderate(ruling: Ruling) -> bool:
-    """Whether mpmath can be given these numbers: the exponential of a vast one would exhaust the memory."""
+def _moderate(statement: Statement, ruling: Ruling) -> bool:
+    """Whether mpmath can follow: a large matrix product takes minutes, and a vast number can exhaust the memory."""
+    nodes = statement.nodes
+    products = [nodes[i] for i in ruling.values if isinstance(PRIMITIVES.get(nodes[i].op), Product)]
+    if any(prod(node.shape) * nodes[node.args[0]].shape[1] > MOST_MPMATH_PRODUCTS for node in products):
+        return False
     numbers = (x for value in ruling.values.values() for x in entries(value) if x is not balls.UNDEFINED)
     return all(abs(x) < _VAST for x in numbers)
 
@@ -78,7 +85,9 @@ class _Draft:
         truth, *sides = (self._entry(graph, part.node) for part in (self.link, *(self.link.sides or ())))
         functions: dict[Body, tuple[str, str]] = {}
         known = {v.node: names[v.name] for v in statement.variables}
-        writer = Writer(graph.nodes, [*(h.node for h in hypotheses), *sides, truth], known, functions, careful=careful)
+        writer = FormulaWriter(
+            graph.nodes, [*(h.node for h in hypotheses), *sides, truth], known, functions, careful=careful
+        )
 
         writer.say("# The hypotheses" if hypotheses else "# There are no hypotheses left at these sizes.")
         for h in hypotheses:

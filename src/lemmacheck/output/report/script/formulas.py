@@ -17,8 +17,8 @@ _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _INFIX = {"add": ("+", _SUM), "sub": ("-", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT), "pow": ("**", _POWER)}
 _MPMATH = "sqrt exp expm1 log log1p sin cos tanh erf erfc gamma digamma binomial pi euler".split()
 _TOOLKIT = (
-    "add sub div logarithm xlogy lgamma floor le lt eq where abs pick join take largest least cumsum cumprod cummax "
-    "cummin sort argsort argmin solve det eigenvalues eigenvectors root integral"
+    "add sub div logarithm xlogy lgamma polygamma floor le lt eq where abs pick join take largest least cumsum cumprod "
+    "cummax cummin sort argsort argmin matrix_product solve det eigenvalues eigenvectors root integral"
 ).split()
 SPELLINGS = {
     **{op: f"mp.{op}" for op in _MPMATH},
@@ -99,7 +99,7 @@ def _running(nodes: Sequence[Node], order: Sequence[int]) -> set[int]:
     return found
 
 
-class Writer:
+class FormulaWriter:
     """Writes the nodes that `outputs` need, each once.
 
     Plain code reads best. Careful code also copes with a branch that has no value, and with a sum that must cancel.
@@ -114,7 +114,7 @@ class Writer:
         *,
         careful: bool,
     ) -> None:
-        """`names` has the inputs. `functions` gets the name and the code of each root's and integral's function."""
+        """`names` has the inputs. `functions` gets the name and the code of each binder's function."""
         self.nodes, self.functions, self.careful = nodes, functions, careful
         self._formulas = {position: Formula(name) for position, name in names.items()}
         order = ancestors(nodes, outputs)
@@ -147,7 +147,7 @@ class Writer:
         return list(rolled(self._lines))
 
     def _formula(self, node: Node) -> Formula:
-        op, args, shape, param = node
+        op, args, shape, param, *_ = node
         if op == "const" or not prod(shape):
             value = np.array(param if prod(shape) else [], dtype=object).reshape(shape).tolist()
             return Formula(f"{'array' if shape else 'mpf'}({hole(literal(value))})", weight=int(prod(shape) > 2))
@@ -185,7 +185,7 @@ class Writer:
         return Formula(f"{left.within(binding + (sign == '**'))} {sign} {right.within(binding + 1)}", binding, weight)
 
     def _integer(self, position: int) -> Formula | None:
-        op, _, shape, param = self.nodes[position]
+        op, _, shape, param, *_ = self.nodes[position]
         small = op == "const" and not shape and param[0].denominator == 1 and 0 <= param[0] < 10**9
         return Formula(hole(param[0])) if small else None
 
@@ -204,8 +204,8 @@ class Writer:
     def _function(self, body: Body) -> str:
         if body not in self.functions:
             numbered = inputs(body.nodes, range(len(body.nodes)))
-            names = {numbered[k]: f"c{k}" if k else "x" for k in sorted(numbered)}
-            writer = Writer(body.nodes, [body.result], names, self.functions, careful=self.careful)
+            names = {numbered[k]: f"{'x' if k < body.bound else 'c'}{k or ''}" for k in range(len(numbered))}
+            writer = FormulaWriter(body.nodes, [body.result], names, self.functions, careful=self.careful)
             writer.say(f"return {writer.formula(body.result, keep=False)}")
             name, lines = f"function_{len(self.functions) + 1}", ["tmp = {}"] * bool(writer.stored) + writer.lines()
             self.functions[body] = name, "\n    ".join([f"def {name}({', '.join(names.values())}):", *lines])

@@ -143,6 +143,10 @@ def lgamma(x: Any) -> Any:
     return mp.re(mp.loggamma(x))
 
 
+def polygamma(n: Any, x: Any) -> Any:
+    return mp.psi(int(n), x) if n >= 1 and mp.isint(n) else mp.nan
+
+
 def floor(x: Any) -> Any:
     return mp.nint(x) if close(x, mp.nint(x)) else mp.floor(x)
 
@@ -235,6 +239,11 @@ def sort(x: Any) -> Any:
 
 def argmin(x: Any) -> Any:
     return argsort(x)[0]
+
+
+def matrix_product(A: Any, B: Any) -> Any:
+    columns = list(zip(*B))
+    return array([[add(mp.fdot(a[:-1], b[:-1]), a[-1] * b[-1]) for b in columns] for a in A])
 
 
 def eliminate(A: Any, B: Any) -> Any:
