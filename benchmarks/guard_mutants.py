@@ -31,7 +31,8 @@ from lemmacheck.project import discovery
 from lemmacheck.project.imports import beside, imports_of
 from lemmacheck.project.ledger.comparing import compare
 from lemmacheck.project.ledger.slicing import slice_of
-from lemmacheck.search.scheduler import Scheduler
+from lemmacheck.search.scheduler import SearchOptions, search
+from lemmacheck.search.space import Space
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.sizes import SizeWalk
 
@@ -114,12 +115,10 @@ def points_of(claim: Claim) -> list[dict]:
     found, rng = [], np.random.default_rng(0)
     with beside(claim.module):
         for statement in islice(SizeWalk(Reader(claim), Effort(work=5)), 5):
-            scheduler = Scheduler([statement], Effort(work=0.01), 0, {"patterns"})
-            finding = scheduler.run()
-            found += [finding.point] if finding else []
-            for space in (front.scorer.space for front in scheduler.fronts):
-                found += filter(None, (space.point(rng.normal(size=space.dimension)) for _ in range(2)))
-            found += [held.point for held in scheduler.tally.held_points]
+            searched, space = search([statement], Effort(work=0.01), SearchOptions(0, {"patterns"})), Space(statement)
+            found += [searched.finding.point] if searched.finding else []
+            found += filter(None, (space.point(rng.normal(size=space.dimension)) for _ in range(2)))
+            found += [held.point for held in searched.tally.held_points]
     return found
 
 

@@ -16,13 +16,14 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
-from lemmacheck import ClaimError, Domain
-from lemmacheck.checks.check import Check
+from lemmacheck import ClaimError, Domain, check
+from lemmacheck.checks.searching import search_claim, unchanged
 from lemmacheck.core.pace import Spent
 from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
-from lemmacheck.search.scheduler import METHODS
-from lemmacheck.search.scorer import Found, Scorer
+from lemmacheck.search.judge_queue import Found, JudgeQueue
+from lemmacheck.search.scheduler import METHODS, SearchOptions
+from lemmacheck.search.scorer import Scorer
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader, earlier_variables
 from lemmacheck.trace.sizes import SizeWalk
@@ -46,22 +47,21 @@ class Restart(Exception):
 def lemmacheck(claim, budget, seed, view, methods=METHODS):
     """The time includes simplifying the witness and confirming it with mpmath. The peers' times do not."""
     start = time.perf_counter()
-    check = Check(Reader(claim), Effort(budget), seed, methods)
-    found = (check.scheduler(check.effort, view)[0].run() if view else check.run().witness) is not None
+    if view:
+        found = search_claim(Reader(claim), Effort(budget), SearchOptions(seed, methods), view)[0].finding is not None
+    else:
+        found = check(claim, budget, seed, methods=methods).witness is not None
     return Run(time.perf_counter() - start if found else None, found)
 
 
 def hypothesis_on_mpmath(claim, budget, seed, view):
-    start = time.perf_counter()
-    check = Check(Reader(claim), Effort(budget), seed, {"hypothesis"})
-    found = check.scheduler(check.effort, view or (lambda statement: statement))[0].run() is not None
-    return Run(time.perf_counter() - start if found else None, found)
+    return lemmacheck(claim, budget, seed, view or unchanged, {"hypothesis"})
 
 
 def _with_restarts(optimise):
     def tool(claim, budget, seed, view):
         start, effort, rng, run = time.perf_counter(), Effort(budget), np.random.default_rng(seed), Run(None)
-        scorers = []
+        scorers, queues = [], {}
 
         def score(z):
             effort.spend(0)
@@ -75,7 +75,7 @@ def _with_restarts(optimise):
                 margin = np.where(shortfall > 0, 2 + shortfall, margin)
             if margin.min() < 0:
                 run.alarm = True
-                scorer.submit_at(z[:, margin.argmin()], "a peer")
+                queues[scorer].submit_at(z[:, margin.argmin()], "a peer")
                 misled.append(margin.min())
                 if len(misled) >= 8:  # it is climbing rounding errors
                     raise Restart
@@ -86,8 +86,9 @@ def _with_restarts(optimise):
                 statements = islice(SizeWalk(Reader(claim), effort), 8)
                 for turn in count():
                     if (statement := next(statements, None)) is not None:
-                        scorers.append(scorer := Scorer(view(statement) if view else statement, effort, rng, Tally()))
-                    else:  # every other turn goes to the second size of the ladder, which is the largest
+                        scorers.append(scorer := Scorer(view(statement) if view else statement, effort, rng))
+                        queues[scorer] = JudgeQueue(scorer, Tally())
+                    else:  # every other turn goes to the second size of the walk
                         scorer = scorers[min(1, len(scorers) - 1) if turn % 2 else rng.integers(len(scorers))]
                     # Short turns first, then ever longer ones.
                     misled, turn_ends = (
@@ -99,7 +100,7 @@ def _with_restarts(optimise):
                         if scorer.space.dimension:
                             optimise(score, scorer.space.dimension, reach, rng)
                         else:
-                            scorer.submit(dict(scorer.statement.sizes), "a peer")
+                            queues[scorer].submit(dict(scorer.statement.sizes), "a peer")
                             effort.spend(0)
         except Found:
             run.seconds = time.perf_counter() - start

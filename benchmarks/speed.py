@@ -19,10 +19,10 @@ from lemmacheck import check, forall, integers, reals, simplex
 from lemmacheck.core.judge import Judge
 from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
+from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.sampling import Samplers
-from lemmacheck.search.scorer import Aim, Finding, Scorer
+from lemmacheck.search.scorer import Aim, Scorer
 from lemmacheck.search.simplify import simplified
-from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader
 
 RNG = np.random.default_rng(0)
@@ -98,7 +98,7 @@ def against_hypothesis():
     check(tsallis, 0.5, methods={"hypothesis"})  # imports
     drawn = check(tsallis, 3, methods={"hypothesis"})
     whole = check(tsallis, 3)
-    scorer = Scorer(Reader(tsallis).read({}), Effort(work=np.inf), RNG, Tally())
+    scorer = Scorer(Reader(tsallis).read({}), Effort(work=np.inf), RNG)
     z, scorer.quiet = RNG.normal(size=(scorer.space.dimension, 4096)), True
     rates = {
         "Hypothesis with mpmath": drawn.evidence.hypothesis_examples / drawn.seconds,
@@ -114,7 +114,7 @@ def growth():
     for T in (200, 2000):
         claim, false = share_at(T, 0), share_at(T, 100)
         statement = Reader(claim).read({})
-        scorer = Scorer(statement, Effort(work=np.inf), RNG, Tally())
+        scorer = Scorer(statement, Effort(work=np.inf), RNG)
         z = Samplers(scorer.space, RNG, patterns=False).one().clip(-3, 3)
         point, wrong = scorer.space.point(z), Reader(false).read({})
         finding = Finding(wrong, point, Judge(wrong).rule(point).outcome, "")
@@ -122,7 +122,7 @@ def growth():
         times = [
             best(lambda: Reader(claim).read({}), 3),  # noqa: B023
             best(lambda: scorer.judge.rule(point), 3),  # noqa: B023
-            best(lambda: simplified(finding, lambda sizes: None, Effort(), 0), 1),  # noqa: B023
+            best(lambda: simplified(finding, Effort(), 0), 1),  # noqa: B023
             check(claim).seconds,
             check(false).seconds,
         ]

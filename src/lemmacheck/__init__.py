@@ -1,45 +1,24 @@
 """Write a lemma in NumPy; get a certified counterexample, or honest evidence that it held."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lemmacheck.checks.auditing import audit
+    from lemmacheck.checks.auditing import Audit, audit
     from lemmacheck.checks.check import check
-    from lemmacheck.checks.result import Result, Verdict
-    from lemmacheck.checks.sharpening import sharpen
+    from lemmacheck.checks.result import Approach, Evaluation, Evidence, LinkResult, Result, Verdict
+    from lemmacheck.checks.sharpening import Edge, sharpen
     from lemmacheck.errors import ClaimError
     from lemmacheck.language.claim import Claim, erratum, example, forall, uses
     from lemmacheck.language.domains import Domain, ball, integers, monotone, psd, reals, simplex
     from lemmacheck.language.notation import assume, chain, exact, expect, integral, loewner, root
+    from lemmacheck.language.points import Witness
 
 __all__ = [
-    "Claim",
-    "ClaimError",
-    "Domain",
-    "Result",
-    "Verdict",
-    "assume",
-    "audit",
-    "ball",
-    "chain",
-    "check",
-    "erratum",
-    "exact",
-    "example",
-    "expect",
-    "forall",
-    "integers",
-    "integral",
-    "loewner",
-    "monotone",
-    "psd",
-    "reals",
-    "root",
-    "sharpen",
-    "simplex",
-    "uses",
-]
+    "Approach", "Audit", "Claim", "ClaimError", "Domain", "Edge", "Evaluation", "Evidence", "LinkResult", "Result",
+    "Verdict", "Witness", "assume", "audit", "ball", "chain", "check", "erratum", "exact", "example", "expect",
+    "forall", "integers", "integral", "loewner", "monotone", "psd", "reals", "root", "sharpen", "simplex", "uses",
+]  # fmt: skip
 
 # pytest imports this package in every run on the machine, so nothing is loaded until it is asked for.
 _HOMES = (
@@ -48,7 +27,7 @@ _HOMES = (
 )  # fmt: skip
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in __all__:
         for home in _HOMES:
             if name in vars(module := import_module(f"lemmacheck.{home}")):

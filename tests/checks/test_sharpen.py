@@ -16,8 +16,9 @@ from claims.homework3.problem3_round import log_barrier_shifted_step
 from lemmacheck import ClaimError, assume, erratum, exact, forall, integers, reals, sharpen, simplex
 from lemmacheck.checks import sharpening
 from lemmacheck.checks.sharpening.guessing import closed_form
-from lemmacheck.checks.sharpening.scale import Decimals, rounded
+from lemmacheck.checks.sharpening.scale import Decimals
 from lemmacheck.effort import Effort
+from lemmacheck.search.rounding import significant
 
 THIRD = 1 / 3
 
@@ -227,7 +228,7 @@ def test_the_scale_is_ordered(index, direction):
     [(math.e - 2, "e - 2"), (2 / math.pi, "2/pi"), (-math.sqrt(3), "-sqrt(3)"), (4 / 27, "4/27"), (1.2345678, None)],
 )
 def test_closed_forms(value, guess):
-    below = rounded(Fraction(value), 10, math.floor)
+    below = significant(Fraction(value), 10, math.floor)
     assert closed_form(below, Decimals().beside(below, 1), Effort()) == guess
 
 

@@ -6,9 +6,16 @@ import numpy as np
 import pytest
 
 from lemmacheck import chain, forall, integers, integral, reals, root
-from lemmacheck.core.certificate import for_finite_domain, for_witness
+from lemmacheck.core.certificate import FiniteProof, for_witness
 from lemmacheck.core.judge import Judge
 from lemmacheck.trace.reader import Reader
+
+
+def for_finite_domain(rulings):
+    proof = FiniteProof()
+    for statement, ruling in rulings:
+        proof.add(statement, ruling)
+    return proof.certificate()
 
 
 def judge_of(function, domain=None):

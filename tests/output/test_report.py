@@ -14,7 +14,6 @@ import pytest
 from click.testing import CliRunner
 
 from lemmacheck import assume, chain, check, erratum, example, forall, integers, reals, simplex, uses
-from lemmacheck.checks.check import statement_at
 from lemmacheck.output.cli import main
 from lemmacheck.output.report import figures, layout, maths
 from lemmacheck.output.report.card import card
@@ -104,7 +103,7 @@ def test_dollars_that_are_not_maths():
 
 
 def pictured(claim, *, fails, **point):
-    return slices(reader := Reader(claim), *statement_at(reader, point), fails=fails)
+    return slices(reader := Reader(claim), *reader.statement_at(point), fails=fails)
 
 
 def test_the_failing_region_is_shaded_and_the_inadmissible_one_is_not():

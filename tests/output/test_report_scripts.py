@@ -15,7 +15,6 @@ import pytest
 from flint import arb
 
 from lemmacheck import assume, chain, check, forall, integers, integral, psd, reals, root, simplex
-from lemmacheck.checks.check import statement_at
 from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import settled
 from lemmacheck.core.graph import Body, Node
@@ -37,7 +36,7 @@ WITNESSES = {
 
 
 def script_for(claim, title="claim", **point):
-    return script(title, claim.file, *statement_at(Reader(claim), point))
+    return script(title, claim.file, *Reader(claim).statement_at(point))
 
 
 def run(code, capsys):

@@ -111,7 +111,7 @@ def test_a_witness_is_stored_even_if_ctrl_c_comes_while_it_is_simplified(project
         raise KeyboardInterrupt
 
     state, point = state_of(project, FALSE), {"K": 2, "x": [Fraction(-987, 1000), Fraction(0)]}
-    monkeypatch.setattr("lemmacheck.checks.check.Check.simplify", interrupt)
+    monkeypatch.setattr("lemmacheck.checks.searching.simplify", interrupt)
     with pytest.raises(KeyboardInterrupt):
         Hunt([state], Inline(lambda _: JobResult(Tally(), [], point, "sampling")), ENOUGH, 0).run()
     assert read_witnesses(project.root) == {state.baseline.id: [point]}

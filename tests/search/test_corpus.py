@@ -49,7 +49,7 @@ def test_a_trap_has_an_allowed_outcome(kind, name):
 
 
 @pytest.mark.parametrize(
-    ("module", "least"), [("subtle_false", 29), ("published_false", 13), ("working_false", 4), ("further_false", 24)]
+    ("module", "least"), [("subtle_false", 32), ("published_false", 15), ("working_false", 8), ("further_false", 28)]
 )
 def test_the_default_effort_refutes_most_false_claims(module, least):
     results = {claim: check(claim) for claim in claims(module).values()}

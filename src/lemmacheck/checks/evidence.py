@@ -1,44 +1,50 @@
-"""What a search shows when it has found no witness: the evidence, and the verdict that it supports."""
+"""What a search shows besides a witness: the evidence, and the verdict that this supports."""
 
 from contextlib import suppress
 from dataclasses import replace
 
 from lemmacheck.checks import explain
 from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
+from lemmacheck.core.certificate import Certificate
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point
 from lemmacheck.language import point_text
 from lemmacheck.language.points import Witness, fitted
-from lemmacheck.search.scheduler import Scheduler
+from lemmacheck.search.judge_queue import USUAL_BITS
+from lemmacheck.search.scheduler import Searched
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.sizes import SizeWalk
 
 
-def evidence(scheduler: Scheduler, ladder: SizeWalk) -> Evidence:
-    tally = scheduler.tally
-    return Evidence(
+def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
+    """`result`, with what was tried; and with the verdict, if the search found nothing."""
+    tally = searched.tally
+    unreached = [] if searched.finding else walk.unreached()
+    evidence = Evidence(
         tally.admissible,
         tally.held,
         tally.ties,
         tally.undecided,
         tally.hypothesis_examples,
-        tuple(sorted((sizes for sizes in scheduler.covered if sizes), key=lambda sizes: list(sizes.values()))),
-        tuple(ladder.skipped),
-        ladder.complete or scheduler.covered == [{}],
+        tuple(sorted((sizes for sizes in searched.covered if sizes), key=lambda sizes: list(sizes.values()))),
+        (*walk.skipped, *((sizes, "the search ended before it was reached") for sizes in unreached)),
+        walk.complete or searched.covered == [{}],
         doubt=Witness(tally.doubt.point) if tally.doubt else None,
     )
-
-
-def concluded(result: Result, scheduler: Scheduler, ladder: SizeWalk) -> Result:
-    """`result`, with the verdict of a search that found nothing."""
-    tally = scheduler.tally
-    unreached = ((sizes, "the search ended before it was reached") for sizes in ladder.unreached())
-    result = replace(result, evidence=replace(result.evidence, skipped=(*result.evidence.skipped, *unreached)))
+    result = replace(result, points=result.points + tally.points, evidence=evidence)
+    if searched.finding:
+        return result
     if not tally.earns_survival:
-        return replace(result, verdict=Verdict.INCONCLUSIVE, reason=shortfall(tally) or _untested(scheduler))
-    proved = scheduler.exhausted and scheduler.all_proved and ladder.complete
+        return replace(result, reason=shortfall(tally) or _untested(searched))
+    if searched.exhausted and walk.complete and (proof := searched.proof.certificate()):
+        return replace(result, verdict=proof.verdict, certificate=certified(proof), trusted=proof.trusted)
     notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
-    return replace(result, verdict=Verdict.PROVED if proved else Verdict.SURVIVED, notes=(*result.notes, *notes))
+    return replace(result, verdict=Verdict.SURVIVED, notes=(*result.notes, *notes))
+
+
+def certified(certificate: Certificate) -> str:
+    trusting = f" (trusting that {', and that '.join(certificate.trusted)})" if certificate.trusted else ""
+    return f"certified in {certificate.arithmetic} arithmetic{trusting}"
 
 
 def doubted(result: Result, point: Point, reason: str | None) -> Result:
@@ -66,39 +72,39 @@ def _where(point: Point) -> str:
     return f" at {point_text.point(point, exact=False)}" if point else ""
 
 
-def _untested(scheduler: Scheduler) -> str:
+def _untested(searched: Searched) -> str:
     """Why the judge saw no admissible point."""
-    tally = scheduler.tally
-    if scheduler.vacuous and not scheduler.covered:
+    tally = searched.tally
+    if searched.vacuous and not searched.covered:
         return "the conclusion compares nothing: its arrays are empty at every size"
-    if scheduler.exhausted and not scheduler.covered:
+    if searched.exhausted and not searched.covered:
         return "no size is admissible"
     if tally.unmet:
         commonest = tally.unmet.most_common(1)[0][0]
         return f"no admissible point was found; the hypothesis that failed most often is {commonest}"
     if tally.unplaced:
         return "no exact point could be made: a bound has no value, or is too large to compute"
-    if scheduler.exhausted or (tally.points and not tally.admissible):
+    if searched.exhausted or (tally.points and not tally.admissible):
         return "no admissible point was found"
-    if scheduler.covered or scheduler.overran:
+    if searched.covered or searched.overran:
         return "the budget is too short for the judge to see a point; give a larger one, or use smaller sizes"
     return "the budget ended before the claim had been read; give a larger one, or use smaller sizes"
 
 
-def with_closeness(result: Result, scheduler: Scheduler) -> Result:
+def with_closeness(result: Result, searched: Searched) -> Result:
     """Adds how close each inequality came, and the values of all the links where one came closest."""
-    found = scheduler.closeness
+    found = searched.closeness
     approaches = tuple(
         Approach(near.margin, Witness(fitted(near.point, near.judge.statement)), source, near.zeroed)
         for source, near in found.items()
     )
     closest = min(approaches, key=lambda approach: approach.margin, default=None)
-    judge, point, ruling, _ = scheduler.tally.held_points[-1]
+    judge, point, ruling, _ = searched.tally.held_points[-1]
     if closest is None and all(link.op == "==" for link in judge.statement.links):
         closest = Approach(0.0, Witness(fitted(point, judge.statement)))
     elif closest and (near := found[closest.inequality]).point is not point:
         with suppress(Overrun):
-            if (there := near.judge.rule(near.point, quick=True, most_bits=2048)).outcome.holds:
+            if (there := near.judge.rule(near.point, quick=True, most_bits=USUAL_BITS)).outcome.holds:
                 judge, point, ruling = near.judge, near.point, there
     statement, ruling, whole = judge.statement, explain.readable(judge, point, ruling), judge.statement.ends
     links = (replace(explain.link_at(link, statement, ruling), verdict=result.verdict) for link in statement.links)

@@ -1,9 +1,9 @@
 """What a check returns. Plain data."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
 
 from lemmacheck.core.certificate import Verdict as Verdict
+from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
 
 PINNED_EXAMPLE, STORED_WITNESS = "a pinned example", "a stored witness"
@@ -32,7 +32,9 @@ class LinkResult:
 
 class _Displayed:
     def __repr__(self) -> str:
-        return str(import_module("lemmacheck.output.text").describe(self))
+        from lemmacheck.output.text import describe
+
+        return describe(self)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,6 +120,12 @@ class Result(_Displayed):
     notes: tuple[str, ...] = ()
     erratum: str | None = None
     seconds: float = field(default=0.0, compare=False)
+    trusted: tuple[str, ...] = ()
+    """What a certain verdict takes on your word, such as that the function of a `root` is monotone."""
+
+    @staticmethod
+    def blank(claim: Claim) -> "Result":
+        return Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE, erratum=claim.erratum)
 
     @property
     def as_expected(self) -> bool:

@@ -55,22 +55,26 @@ def for_witness(statement: Statement, point: Point, ruling: Ruling) -> Certifica
     return Certificate(verdict, arithmetic, tuple(_trusted(statement, ruling)), point, link)
 
 
-def for_finite_domain(rulings: Iterable[tuple[Statement, Ruling]]) -> Certificate | None:
-    """`proved`, if each point certainly holds or is certainly not admissible, and the claim says something at one.
+class FiniteProof:
+    """Gathers rulings. The caller adds one for every point of every size, and answers for leaving none out."""
 
-    The caller gives one whole ruling for every point of every size, and answers for leaving none out.
-    """
-    admissible, uses_balls = 0, False
-    trusted: dict[str, None] = {}
-    for statement, ruling in rulings:
-        if not (ruling.certain and ruling.outcome in (Outcome.HOLDS, Outcome.INADMISSIBLE)):
+    def __init__(self) -> None:
+        self._admissible, self._uses_balls, self._has_a_gap = 0, False, False
+        self._trusted: dict[str, None] = {}
+
+    def add(self, statement: Statement, ruling: Ruling) -> None:
+        self._has_a_gap |= not (ruling.certain and ruling.outcome in (Outcome.HOLDS, Outcome.INADMISSIBLE))
+        if not self._has_a_gap:
+            self._admissible += ruling.outcome == Outcome.HOLDS and not statement.vacuous
+            self._uses_balls = self._uses_balls or _uses_balls(ruling)
+            self._trusted |= _trusted(statement, ruling)
+
+    def certificate(self) -> Certificate | None:
+        """`proved`, if each point certainly holds or is certainly not admissible, and one of them holds."""
+        if self._has_a_gap or not self._admissible:
             return None
-        admissible += ruling.outcome == Outcome.HOLDS and not statement.vacuous
-        uses_balls = uses_balls or _uses_balls(ruling)
-        trusted |= _trusted(statement, ruling)
-    if not admissible:
-        return None
-    return Certificate(Verdict.PROVED, "ball" if uses_balls else "rational", tuple(trusted), points=admissible)
+        arithmetic: Literal["rational", "ball"] = "ball" if self._uses_balls else "rational"
+        return Certificate(Verdict.PROVED, arithmetic, tuple(self._trusted), points=self._admissible)
 
 
 def _uses_balls(ruling: Ruling) -> bool:

@@ -6,11 +6,17 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from inspect import cleandoc
 from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, Never, cast
 
+from lemmacheck.language.domains import Domain
+
+if TYPE_CHECKING:
+    from lemmacheck.checks.result import Evaluation
+
+DependentDomain = Callable[..., Domain]
+"""A function of earlier variables, which its parameters name."""
 MADE = "__lemmacheck_claims__"
 """Under this name a module keeps a `Making` for each claim that was made while it was imported."""
 
@@ -40,9 +46,9 @@ class Claim:
     """A function that returns a relation, with the domains of its variables."""
 
     function: Any
-    domains: Mapping[str, Any] = field(default_factory=dict)
+    domains: Mapping[str, Domain | DependentDomain] = field(default_factory=dict)
     site: CallSite | None = None
-    examples: tuple[Mapping[str, Any], ...] = ()
+    examples: tuple[Mapping[str, object], ...] = ()
     erratum: str | None = None
     repairs: tuple[str, ...] = ()
     """The names of the claims that state an erratum correctly."""
@@ -98,15 +104,17 @@ class Claim:
     def _code(self) -> CodeType | None:
         return getattr(self.function, "__code__", None) or (self.site.code if self.site else None)
 
-    def __call__(self, **point: Any) -> Any:
+    def __call__(self, **point: object) -> "Evaluation":
         """Both sides of the claim at one point, and whether it holds there."""
-        return import_module("lemmacheck.checks.check").evaluate(self, point)
+        from lemmacheck.checks.certify import evaluate
+
+        return evaluate(self, point)
 
     def __repr__(self) -> str:
         return f"<claim {self.name}({', '.join(self.domains)})>"
 
 
-Decorator = Callable[[Any], Claim]
+Decorator = Callable[[Callable[..., object]], Claim]
 
 
 @dataclass(frozen=True)
@@ -145,24 +153,24 @@ def _noted(claim: Claim) -> Claim:
     return claim
 
 
-def _claim(target: Any) -> Claim:
+def _claim(target: object) -> Claim:
     return target if isinstance(target, Claim) else Claim(target)
 
 
-def _misused(target: Any, advice: str) -> Claim:
+def _misused(target: object, advice: str) -> Claim:
     return _noted(replace(_claim(target), misuse=advice))
 
 
-def _bare(args: tuple[Any, ...]) -> bool:
+def _bare(args: tuple[object, ...]) -> bool:
     """Whether a decorator was written without its parentheses."""
     return len(args) == 1 and callable(args[0])
 
 
-def forall(*unnamed: Any, **domains: Any) -> Any:
+def forall(*unnamed: Never, **domains: Domain | DependentDomain) -> Decorator:
     """Make a claim of a function. Each keyword gives a variable a domain, or a lambda of earlier variables."""
     advice = "forall takes a domain for each variable, by name: @forall(x=reals(ge=0))."
     if _bare(unnamed):
-        return _misused(unnamed[0], advice)
+        return cast(Decorator, _misused(unnamed[0], advice))
     frame = sys._getframe(1)
     local = {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
     earlier = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
@@ -171,7 +179,7 @@ def forall(*unnamed: Any, **domains: Any) -> Any:
     linecache.checkcache(frame.f_code.co_filename)
     linecache.getlines(frame.f_code.co_filename, frame.f_globals)
 
-    def decorate(target: Any) -> Claim:
+    def decorate(target: object) -> Claim:
         if unnamed or _claim(target).site:
             return _misused(target, advice if unnamed else "Give all the variables to a single @forall.")
         return _noted(replace(_claim(target), domains=domains, site=site))
@@ -179,13 +187,13 @@ def forall(*unnamed: Any, **domains: Any) -> Any:
     return decorate
 
 
-def example(*unnamed: Any, **point: Any) -> Any:
+def example(*unnamed: Never, **point: object) -> Decorator:
     """A point that is always tried first. Numbers may be text, such as "1/3"."""
     advice = 'example takes a value for each variable, by name: @example(x="1/3").'
     if _bare(unnamed):
-        return _misused(unnamed[0], advice)
+        return cast(Decorator, _misused(unnamed[0], advice))
 
-    def decorate(target: Any) -> Claim:
+    def decorate(target: object) -> Claim:
         if unnamed:
             return _misused(target, advice)
         return _noted(replace(_claim(target), examples=(point, *_claim(target).examples)))
@@ -193,14 +201,14 @@ def example(*unnamed: Any, **point: Any) -> Any:
     return decorate
 
 
-def erratum(reason: str = "", *, repair: str | Sequence[str] = ()) -> Any:
+def erratum(reason: str = "", *, repair: str | Sequence[str] = ()) -> Decorator:
     """The claim is known to be false, and must stay refuted. `repair` names the claims that put it right."""
     advice = 'erratum takes the reason why the claim is false: @erratum("Fails at x = 0.").'
     if callable(reason):
-        return _misused(reason, advice)
+        return cast(Decorator, _misused(reason, advice))
     repairs = tuple(repair) if isinstance(repair, list | tuple) else (repair,)
 
-    def decorate(target: Any) -> Claim:
+    def decorate(target: object) -> Claim:
         if not reason:
             return _misused(target, advice)
         if not all(isinstance(name, str) for name in repairs):
@@ -213,7 +221,7 @@ def erratum(reason: str = "", *, repair: str | Sequence[str] = ()) -> Any:
 def uses(*claims: Claim) -> Decorator:
     """The claims that the proof of this one rests on."""
 
-    def decorate(target: Any) -> Claim:
+    def decorate(target: object) -> Claim:
         for other in claims:
             if not isinstance(other, Claim):
                 return _misused(target, f"uses takes claims, and {other!r} is not one. Pass the claim itself.")

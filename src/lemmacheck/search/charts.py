@@ -4,10 +4,13 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lemmacheck.search.algebra import Algebra
 
-Array = Any
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 EDGE = 750.0
 """Here exp underflows to zero, and the value is the bound itself."""
 FAR = 700.0
@@ -55,12 +58,10 @@ def symmetric(graph: Algebra, lo: int | None, hi: int | None) -> bool:
     return opposite or graph.nodes[lo][:2] == ("neg", (hi,))
 
 
-def coordinates(x: Array, lo: Array, hi: Array, *, integer: bool) -> Array:
+def coordinates(x: Floats, lo: Floats | None, hi: Floats | None, *, integer: bool) -> Floats:
     """The inverse of `place`. A value outside the box goes to the nearest edge."""
-    if lo is None and hi is None:
-        return np.arcsinh(x)
     if lo is None:
-        return -coordinates(-x, -hi, None, integer=integer)
+        return np.arcsinh(x) if hi is None else -coordinates(-x, -hi, None, integer=integer)
     if integer:
         return _log(np.round(x) - lo + 0.5) - (0 if hi is None else _log(hi - np.round(x) + 0.5))
     if hi is None:
@@ -69,11 +70,11 @@ def coordinates(x: Array, lo: Array, hi: Array, *, integer: bool) -> Array:
     return np.where(np.abs(middle) < 0.5, 2 * np.arctanh(middle), _log(x - lo) - _log(hi - x)).clip(-EDGE, EDGE)
 
 
-def _log(x: Array) -> Array:
+def _log(x: Floats) -> Floats:
     return np.log(np.maximum(x, 0))
 
 
-def rationals(x: Array) -> list[Fraction]:
+def rationals(x: Floats) -> list[Fraction]:
     grid = np.round(x.clip(-1e4, 1e4) * _GRID)
     on_grid = (np.abs(x) < 1e4) & (np.abs(grid / _GRID - x) <= 2e-15 * np.abs(x))
     return [

@@ -1,25 +1,27 @@
 """Ways to lower the margin from many starts at once."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from lemmacheck import costs
+from lemmacheck.search.charts import Floats
+from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
-from lemmacheck.search.scorer import Aim, Batch, Scorer
+from lemmacheck.search.scorer import Aim, Batch, Penalty, Scorer
 
-Array = Any
 _MEMORY = 10
+"""The steps that L-BFGS remembers."""
 
 
 def evolve(
-    scorer: Scorer, mover: Mover, start: Batch, aim: Aim, rounds: int, rank: Callable[[Batch], Array] | None = None
+    scorer: Scorer, mover: Mover, start: Batch, aim: Aim, rounds: int, rank: Callable[[Batch], Floats] | None = None
 ) -> Batch:
     """Independent chains of mutations, with steps over seven decades. Now and then the worst give way to the best."""
-    z: Array = start.z
+    z: Floats = start.z
     rng, count = scorer.rng, z.shape[1]
     score = rank(start) if rank else start.score
-    steps = 10 ** rng.uniform(-2, 1, count)
+    steps = np.power(10, rng.uniform(-2, 1, count))
     # Where an evaluation is dear, each batch tries several kinds of move.
     groups = int(np.clip(scorer.step_work / 5e-4, 1, min(12, count // 2)))
     cuts = [slice(k * count // groups, (k + 1) * count // groups) for k in range(groups)]
@@ -41,26 +43,26 @@ def evolve(
     return Batch(z, score)
 
 
-def _penalty(weight: Array, shift: Array) -> Callable[[Array], tuple[Array, Array]]:
+def _penalty(weight: Floats, shift: Floats) -> Penalty:
     """A quadratic penalty that starts `shift` inside the hypotheses."""
 
-    def penalty(slacks: Array) -> tuple[Array, Array]:
+    def penalty(slacks: Floats) -> tuple[Floats, Floats]:
         shortfall = np.maximum(shift - slacks, 0)
         return weight * (shortfall * shortfall).sum(axis=0), -2 * weight * shortfall
 
     return penalty
 
 
-def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->j", a, b)
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", a, b))
 
 
-def _smoother(scorer: Scorer, count: int) -> Callable[[Array], Array]:
+def _smoother(scorer: Scorer, count: int) -> Callable[[Floats], Floats]:
     """A preconditioner. In half of the columns it lets a long sequence bend as a whole, as a random walk would."""
     long = [(b.rows, b.variable.shape[0]) for b in scorer.space.blocks if b.variable.shape[:1] >= (32,)]
     strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
 
-    def smooth(v: Array) -> Array:
+    def smooth(v: Floats) -> Floats:
         v = v.copy(order="C") if long else v
         for rows, rounds in long:
             lanes = v[rows].reshape(rounds, -1, count)
@@ -70,10 +72,10 @@ def _smoother(scorer: Scorer, count: int) -> Callable[[Array], Array]:
     return smooth
 
 
-def descend(scorer: Scorer, z: Array, aim: Aim, rounds: int) -> Batch:
+def descend(scorer: Scorer, z: Floats, aim: Aim, rounds: int) -> Batch:
     """L-BFGS on every column at once. Hypotheses are met by the method of multipliers, which repairs thin ones."""
     # The thinner the admissible set, the heavier the penalty has to be.
-    z, weight = scorer.space.clip(z), 10 ** (8 * scorer.rng.random(z.shape[1]) ** 2)
+    z, weight = scorer.space.clip(z), np.power(10, 8 * scorer.rng.random(len(z.T)) ** 2)
     shift = 0.1 / weight
     lowest = np.inf
     for stage in range(8):
@@ -88,7 +90,7 @@ def descend(scorer: Scorer, z: Array, aim: Aim, rounds: int) -> Batch:
     return batch
 
 
-def _quasi_newton(scorer: Scorer, z: Array, aim: Aim, rounds: int, penalty: Any) -> tuple[Batch, Array | None]:
+def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Penalty) -> tuple[Batch, Floats | None]:
     """The points that it ends at, and their slacks."""
     batch, merit, gradient = scorer.slope(z, aim, penalty)
     score, slacks, count = batch.score, batch.slacks, z.shape[1]
@@ -98,7 +100,7 @@ def _quasi_newton(scorer: Scorer, z: Array, aim: Aim, rounds: int, penalty: Any)
     scale, step = 0.5 / (np.abs(smooth(gradient)).max(axis=0) + 1e-300), np.ones(count)
     checkpoint = merit
     for round_ in range(1, rounds + 1):
-        scorer.charge(1.5e-4 + 6e-8 * z.size)
+        scorer.charge(costs.QUASI_NEWTON_STEP.of(z.size))
         direction, depth, shares = -gradient, min(round_ - 1, _MEMORY), []
         for k in range(depth):
             shares.append(curvatures[k] * _dot(moves[k], direction))
@@ -124,7 +126,7 @@ def _quasi_newton(scorer: Scorer, z: Array, aim: Aim, rounds: int, penalty: Any)
         )
         z, gradient = np.where(better, moved, z), np.where(better, slope, gradient)
         merit, score = np.where(better, new, merit), np.where(better, batch.score, score)
-        slacks = None if batch.slacks is None else np.where(better, batch.slacks, slacks)
+        slacks = None if batch.slacks is None or slacks is None else np.where(better, batch.slacks, slacks)
         if round_ % 12 == 0:
             # Stop when no column is still closing a fair share of its distance to zero.
             if not (checkpoint - merit > 0.02 * np.abs(merit) + 1e-14).any():
@@ -133,12 +135,12 @@ def _quasi_newton(scorer: Scorer, z: Array, aim: Aim, rounds: int, penalty: Any)
     return Batch(z, score), slacks
 
 
-def climb_in_balls(scorer: Scorer, mover: Mover, z: Array, rounds: int) -> Array:
+def climb_in_balls(queue: JudgeQueue, mover: Mover, z: Floats, rounds: int) -> Floats:
     """One chain of mutations scored by the judge, for margins too small for floats. Returns where it ends."""
-    rng, best = scorer.rng, np.inf
+    scorer, rng, best = queue.scorer, queue.scorer.rng, np.inf
     moved = z = z[:, None]
     for _ in range(rounds):
-        ruling = scorer.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
+        ruling = queue.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
         margin = scorer.judge.margin(ruling, but_ties=True) if ruling and ruling.outcome.holds else None
         if margin is not None and margin < best:
             z, best = moved, margin

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lemmacheck import costs
 from lemmacheck.core.gaps import relative_gap, sides_at
 from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point
 from lemmacheck.search.climbing import descend, evolve
-from lemmacheck.search.scorer import QUICK_JUDGE, RELATIVE, TIE, Aim, Batch, Scored, Scorer
+from lemmacheck.search.judge_queue import USUAL_BITS
+from lemmacheck.search.scorer import RELATIVE, TIE, Aim, Batch, Scored, Scorer
 from lemmacheck.search.size_search import SizeSearch
 from lemmacheck.search.tally import Held
 from lemmacheck.search.trivial import levelled
@@ -58,14 +60,14 @@ class Closeness(dict[str, Nearest]):
                     if not math.isnan(gap := abs(relative_gap(link.op, a, b))):
                         self.note(link.source, Nearest(gap, judge, point, identical=not gap and (smallest or a == 0)))
 
-    def measure(self, fronts: Sequence[SizeSearch]) -> None:
+    def measure(self, sizes: Sequence[SizeSearch]) -> None:
         """From what the search has found at each size, with a short climb for a link that it did not aim at."""
-        pools = {front: _pool(front) for front in fronts}
-        links = (link for front in fronts for link in front.scorer.statement.links)
+        pools = {size: _pool(size) for size in sizes}
+        links = (link for size in sizes for link in size.scorer.statement.links)
         sources = list(dict.fromkeys(link.source for link in links if link.op != "=="))
         for source in sources:
-            sizes = sorted((_Inequality(front, source, pool) for front, pool in pools.items()), key=_Inequality.promise)
-            found = (size.nearest(_CLIMBING / len(sources), searched=len(sources) == 1) for size in sizes[:2])
+            ranked = sorted((_Inequality(size, source, pool) for size, pool in pools.items()), key=_Inequality.promise)
+            found = (each.nearest(_CLIMBING / len(sources), searched=len(sources) == 1) for each in ranked[:2])
             if nearest := next(filter(None, found), None):
                 self.note(source, nearest)
 
@@ -77,21 +79,21 @@ class Closeness(dict[str, Nearest]):
         self.update(judged | self)
 
 
-def _pool(front: SizeSearch) -> Scored:
+def _pool(size: SizeSearch) -> Scored:
     """The best points of the search at one size, and some ordinary ones."""
-    scorer = front.scorer
+    scorer = size.scorer
     fresh = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, 16))) * 2
-    return scorer.probe(np.column_stack([*scorer.records, *front.elite, fresh]), Aim(_METHOD))
+    return scorer.probe(np.column_stack([*size.queue.records, *size.elite, fresh]), Aim(_METHOD))
 
 
 class _Inequality:
     """One inequality at one size."""
 
-    def __init__(self, front: SizeSearch, source: str, pool: Scored) -> None:
-        self.front, self.source, self.pool = front, source, pool
-        statement, groups = front.scorer.statement, front.scorer.objective.groups
+    def __init__(self, size: SizeSearch, source: str, pool: Scored) -> None:
+        self.size, self.source, self.pool = size, source, pool
+        statement, groups = size.scorer.statement, size.scorer.objective.groups
         own = np.flatnonzero(np.array([link.source == source for link in statement.links])[groups])
-        sloping = np.setdiff1d(own, front.identities)
+        sloping = np.setdiff1d(own, size.identities)
         self.identical, self.rows = not len(sloping), sloping if len(sloping) else own
         """The entries of the goals that count."""
         sides = (side for link in statement.links if link.source == source for side in link.sides or ())
@@ -103,7 +105,7 @@ class _Inequality:
     def promise(self) -> tuple[bool, bool, float, float]:
         """Sorts the sizes. Of those that came very close, the cheapest is first."""
         least = self._margins(self.pool).min()
-        return least == np.inf, self.identical, max(least, _CLOSE_ENOUGH / 1000), self.front.scorer.step_work
+        return least == np.inf, self.identical, max(least, _CLOSE_ENOUGH / 1000), self.size.scorer.step_work
 
     def _margins(self, batch: Scored) -> NDArray[np.float64]:
         margins = np.fmin.reduce(batch.goals[self.rows], initial=np.inf)
@@ -112,33 +114,33 @@ class _Inequality:
 
     def nearest(self, work: float, *, searched: bool) -> Nearest | None:
         """If the search itself was about this inequality alone, it has been `searched`."""
-        scorer, batch, least = self.front.scorer, self.pool, self._margins(self.pool).min()
+        scorer, batch, least = self.size.scorer, self.pool, self._margins(self.pool).min()
         if not len(self.rows):
             return None
         if self.identical:
             return self._best(scorer, batch)
         statement, zeroed = levelled(scorer.space, self.source) if least < _MAY_BE_TRIVIAL else (scorer.statement, ())
-        scorer = scorer.towards(statement) if zeroed else scorer
+        scorer = self.size.queue.towards(statement).scorer if zeroed else scorer
         if zeroed or (least > _CLOSE_ENOUGH and (self.against_zero or not searched)):
             batch = self._climb(scorer, work)
         return self._best(scorer, batch, zeroed)
 
     def _climb(self, scorer: Scorer, work: float) -> Scored:
-        front, rounds = self.front, int(np.clip(work / 8 / scorer.step_work, 1, 12))
+        size, rounds = self.size, int(np.clip(work / 8 / scorer.step_work, 1, 12))
         aim = Aim(_METHOD, 1.0 if self.against_zero else RELATIVE, self.rows)
-        batch: Batch = scorer.probe(np.column_stack([self.pool.z, front.samplers.draw(scorer.width)]), aim)
-        if "mutation" in front.methods:
-            batch = evolve(scorer, front.mover, batch.best(scorer.width, scorer.rng), aim, 2 * rounds)
-        if "gradients" in front.methods and batch.score.min() > _CLOSE_ENOUGH and scorer.objective.slacks is None:
+        batch: Batch = scorer.probe(np.column_stack([self.pool.z, size.samplers.draw(scorer.width)]), aim)
+        if "mutation" in size.methods:
+            batch = evolve(scorer, size.mover, batch.best(scorer.width, scorer.rng), aim, 2 * rounds)
+        if "gradients" in size.methods and batch.score.min() > _CLOSE_ENOUGH and scorer.objective.slacks is None:
             batch = batch.plus(descend(scorer, batch.best(4, scorer.rng).z, aim, rounds))
         return scorer.probe(np.column_stack([batch.z, self.pool.z]), aim)
 
     def _best(self, scorer: Scorer, batch: Scored, zeroed: tuple[str, ...] = ()) -> Nearest | None:
         """Floats cannot tell a tie from a tiny gap, nor whether a point on the edge of a hypothesis meets it."""
-        margins, quick = self._margins(batch), scorer.judge_work < 3 * QUICK_JUDGE
+        margins, quick = self._margins(batch), scorer.judge_work < 3 * costs.QUICK_RULING
         if zeroed:  # next to the trivial value, the sides are nothing but rounding noise, which the score counts
             margins = np.maximum(margins, batch.score)
-        inside = np.ones(len(margins), dtype=bool) if batch.slacks is None else (batch.slacks > TIE).all(axis=0)
+        inside = np.broadcast_to(batch.slacks is None or (batch.slacks > TIE).all(axis=0), len(margins))
         judge = Judge(scorer.statement) if zeroed else scorer.judge
         found: list[Nearest] = []
         # The very best may be an error of the floats, so the best of the ordinary points has its chance too.
@@ -150,14 +152,14 @@ class _Inequality:
             on_floats = max(float(allowed[column]), TIE)
             margin = self._judged(judge, point, on_floats) if quick or not inside[column] else on_floats
             if margin is not None:
-                found.append(Nearest(margin, scorer.judge, point, zeroed, self.identical))
+                found.append(Nearest(margin, self.size.scorer.judge, point, zeroed, self.identical))
                 if margin <= 2 * on_floats:
                     break
         return min(found, key=lambda nearest: nearest.margin, default=None)
 
     def _judged(self, judge: Judge, point: Point, on_floats: float) -> float | None:
         """The margin as the judge finds it; None unless the claim holds at the point."""
-        if not (ruling := judge.rule(point, quick=True, most_bits=2048)).outcome.holds:
+        if not (ruling := judge.rule(point, quick=True, most_bits=USUAL_BITS)).outcome.holds:
             return None
         gaps: list[float] = []
         with balls.precision(ruling.bits):

@@ -1,15 +1,12 @@
 """Carrying a point from one size to another."""
 
-from typing import Any
-
 import numpy as np
 
+from lemmacheck.search.charts import Floats
 from lemmacheck.search.space import Space
 
-Array = Any
 
-
-def _layouts(old: int, new: int) -> list[Array]:
+def _layouts(old: int, new: int) -> list[Floats]:
     """For each new position the old one that it takes: stretched, tiled, padded, and two ways of repeating a part."""
     t, middle = np.arange(new), old // 2
     pair = np.where(t < middle, t, np.where(t >= new - (old - middle), t - (new - old), middle - 2 + (t - middle) % 2))
@@ -19,7 +16,7 @@ def _layouts(old: int, new: int) -> list[Array]:
     return [layout.clip(0, old - 1) for layout in (stretched, t % old, t, pair, front, same_parity)]
 
 
-def regrown(z: Array, source: Space, target: Space) -> list[Array]:
+def regrown(z: Floats, source: Space, target: Space) -> list[Floats]:
     """Several points of `target` that resemble the point `z` of `source`."""
     results = np.zeros((6, target.dimension))
     olds = {block.variable.name: block for block in source.blocks}

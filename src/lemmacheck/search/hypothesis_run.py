@@ -9,24 +9,28 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import lru_cache, partial
-from typing import Any
 
 import hypothesis
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 
+from lemmacheck import costs
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.statement import Point
 from lemmacheck.errors import ClaimError
 from lemmacheck.language import points
 from lemmacheck.language.domains import KINDS
-from lemmacheck.search.charts import EDGE
-from lemmacheck.search.scorer import Scorer
+from lemmacheck.search.charts import EDGE, Floats
+from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.space import Block
 
-Adversary = Callable[[str, Point], Any]
+Strategy = st.SearchStrategy[object]
+Adversaries = Callable[[str, Point], Strategy | None]
 """The strategy of a variable's adversary, given its name and the earlier variables."""
+
+Recipe = tuple[Sequence[int], int, int]
+"""Some levels, the number of a pattern, and the length of a stretch."""
 
 METHOD = "Hypothesis"
 _PLAIN = np.array([[0, 1, -1, 0.5, 2]])
@@ -43,14 +47,14 @@ class _Enough(BaseException):
 
 
 @lru_cache(maxsize=256)
-def _recipes(size: int) -> st.SearchStrategy[Any]:
+def _recipes(size: int) -> st.SearchStrategy[Recipe]:
     """A few levels and a pattern to lay them out in: Hypothesis cannot draw a thousand numbers."""
     if size <= 6:
         return st.tuples(st.tuples(*[_LEVELS] * size), st.just(0), st.just(1))
     return st.tuples(st.lists(_LEVELS, min_size=1, max_size=5), st.integers(0, 3), st.integers(1, size))
 
 
-def _coordinates(block: Block, recipe: Any) -> Any:
+def _coordinates(block: Block, recipe: Recipe) -> Floats:
     """Small levels are ordinary values, large ones extreme, and the largest are edges and round numbers."""
     levels, pattern, stretch = np.array(recipe[0], dtype=float), recipe[1], recipe[2]
     special = np.append(block.coordinates(_PLAIN)[0], [-EDGE, EDGE, -EDGE, EDGE])
@@ -59,7 +63,7 @@ def _coordinates(block: Block, recipe: Any) -> Any:
     z = np.where(np.abs(levels) > _SPECIAL, special[levels.astype(int) % len(special)], graded)
     position = np.arange(block.variable.size)
     index = [position, position // stretch, position == stretch - 1, np.where(position < stretch, position, 0)][pattern]
-    return z[index.astype(int) % max(len(z), 1)]
+    return np.asarray(z[index.astype(int) % max(len(z), 1)])
 
 
 @contextmanager
@@ -83,22 +87,24 @@ def _run_apart(test: Callable[[], None]) -> None:
         return thread.submit(copy_context().run, test).result()
 
 
-def _work(scorer: Scorer) -> float:
-    return 7e-4 + 3 * scorer.judge_work
+def _work(queue: JudgeQueue) -> float:
+    return costs.HYPOTHESIS_EXAMPLE.of(queue.scorer.judge_work)
 
 
-def attack(scorers: Sequence[Scorer], adversary: Adversary | None, seed: int, work: float) -> dict[Scorer, list[Any]]:
+def attack(
+    queues: Sequence[JudgeQueue], adversary: Adversaries | None, seed: int, work: float
+) -> dict[JudgeQueue, list[Floats]]:
     """Run `@given` for as many examples as the settings and `work` allow. Returns the coordinates that were tried."""
-    tried: dict[Scorer, list[Any]] = {scorer: [] for scorer in scorers}
-    effort = scorers[0].effort
+    tried: dict[JudgeQueue, list[Floats]] = {queue: [] for queue in queues}
+    effort = queues[0].scorer.effort
     examples = hypothesis.settings().max_examples
     if effort.deadline is not None and math.isinf(work):
         examples = 10**9
     elif effort.deadline is None and examples > _USUAL_EXAMPLES:  # a profile that asks for more gets it
-        work = examples * max(map(_work, scorers))
+        work = examples * max(map(_work, queues))
         effort.grant(effort.allowance + work)
     elif math.isfinite(work):  # Hypothesis turns to its target halfway, so it has to know where the end is
-        examples = int(np.clip(work * len(scorers) / sum(map(_work, scorers)), 1, examples))
+        examples = int(np.clip(work * len(queues) / sum(map(_work, queues)), 1, examples))
     limit = effort.used + 1.5 * work
 
     settings = hypothesis.settings(
@@ -112,8 +118,8 @@ def attack(scorers: Sequence[Scorer], adversary: Adversary | None, seed: int, wo
     )
 
     def run(data: st.DataObject) -> None:
-        scorer = scorers[data.draw(st.integers(0, len(scorers) - 1))]
-        space, tally = scorer.space, scorer.tally
+        queue = queues[data.draw(st.integers(0, len(queues) - 1))]
+        scorer, space, tally = queue.scorer, queue.scorer.space, queue.tally
         chosen, z = {}, np.zeros(space.dimension)
         for block in space.blocks:
             name = block.variable.name
@@ -128,17 +134,17 @@ def attack(scorers: Sequence[Scorer], adversary: Adversary | None, seed: int, wo
             raise _Enough
         if not tally.hypothesis_examples and effort.left <= 0:  # Hypothesis is slow to start, once in a process
             effort.extend()
-        scorer.charge(_work(scorer))
+        scorer.charge(_work(queue))
         tally.hypothesis_examples += 1
         if point is None:
             return
         if (seen := space.coordinates(point) if chosen else z) is not None:
-            tried[scorer].append(seen)
+            tried[queue].append(seen)
         estimate = scorer.judge.estimate(point, 160)
         ordinary = seen is not None and bool(space.is_ordinary(seen))
         wanted = not tally.held or (ordinary and not tally.ordinary_held and tally.ordinary_undecided < 3)
         if estimate.outcome.fails or (estimate.outcome != Outcome.INADMISSIBLE and wanted):
-            scorer.submit(point, METHOD, ordinary=ordinary, alarming=estimate.outcome.fails)
+            queue.submit(point, METHOD, ordinary=ordinary, alarming=estimate.outcome.fails)
         else:
             tally.points += 1
             tally.admissible += estimate.outcome.holds
@@ -155,7 +161,9 @@ def attack(scorers: Sequence[Scorer], adversary: Adversary | None, seed: int, wo
     return tried
 
 
-def _adversarial(data: st.DataObject, adversary: Callable[[Point], Any], block: Block, point: Point) -> Any:
+def _adversarial(
+    data: st.DataObject, adversary: Callable[[Point], Strategy | None], block: Block, point: Point
+) -> object:
     """A value from the user's strategy, made exact. It is only a suggestion: the judge checks that it is admissible."""
     v = block.variable
     try:

@@ -7,12 +7,12 @@ import numpy as np
 
 from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
+from lemmacheck.search.charts import Floats
 from lemmacheck.search.equalities import conjuncts
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
 
-Array = Any
 _FLOOR = ("floor",)
 
 
@@ -50,13 +50,13 @@ class Objective:
         outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
         self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES)
 
-    def run(self, z: Array, floor: float, *, keep: bool = False) -> tuple[Any, Array, Array | None]:
+    def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Any, Floats, Floats | None]:
         """The tape, the goals and the slacks of a batch."""
         tape = self.program.run(self.space.given(z) | {_FLOOR: np.array([floor])}, keep=keep)
         slacks = None if self.slacks is None else spread(tape[self.slacks], z.shape[1])
         return tape, spread(tape[self.goals], z.shape[1]), slacks
 
-    def backward(self, tape: Any, on_goals: Array, on_slacks: Array | None, *, noise: bool) -> tuple[Array, Array]:
+    def backward(self, tape: Any, on_goals: Floats, on_slacks: Floats | None, *, noise: bool) -> tuple[Floats, Floats]:
         """The gradient of a weighted sum of the goals and slacks, and its rounding noise if that is asked for."""
         seeds = {self.goals: on_goals}
         if self.slacks is not None and on_slacks is not None:

@@ -1,15 +1,13 @@
 """Drawing points: levels from every scale, laid out in the patterns that counterexamples tend to have."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from lemmacheck.search.charts import EDGE, FAR
+from lemmacheck import costs
+from lemmacheck.search.charts import EDGE, FAR, Floats, Indices, Mask
 from lemmacheck.search.space import Block, Space
 
-Array = Any
 _POOL = 1024
 _PLAIN = np.array([0, 0, 0, 0, 1, 1, 1, -1, -1, 2, -2, 0.5, 0.5, -0.5, 0.25, 0.75, 3, 4, 0.1, 10, 1 / 3, 100])
 
@@ -17,7 +15,7 @@ _PLAIN = np.array([0, 0, 0, 0, 1, 1, 1, -1, -1, 2, -2, 0.5, 0.5, -0.5, 0.25, 0.7
 class Sampler:
     """Draws the coordinates of one variable. Its first axis is taken for time."""
 
-    def __init__(self, block: Block, constants: Array, rng: np.random.Generator) -> None:
+    def __init__(self, block: Block, constants: Floats, rng: np.random.Generator) -> None:
         self.block, self.rng, self.size = block, rng, block.variable.size
         shape = block.variable.shape
         self.rounds = shape[0] if shape and self.size else 1
@@ -27,7 +25,7 @@ class Sampler:
         self._constants = constants
 
     @cached_property
-    def _pool(self) -> Array:
+    def _pool(self) -> Floats:
         """Coordinates of single entries: ordinary, extreme, close to the centre, on the edges, and round numbers."""
         rng, v, n = self.rng, self.block.variable, _POOL // 16
         sign = rng.choice([-1.0, 1.0], (4, n))
@@ -54,61 +52,61 @@ class Sampler:
             ]
         )
 
-    def levels(self, *shape: int) -> Array:
+    def levels(self, *shape: int) -> Floats:
         return self._pool[self.rng.integers(_POOL, size=shape)]
 
-    def _scales(self, count: int, low: float, high: float) -> Array:
+    def _scales(self, count: int, low: float, high: float) -> Floats:
         return 10 ** self.rng.uniform(low, high, count)
 
-    def independent(self, count: int) -> Array:
+    def independent(self, count: int) -> Floats:
         return self.levels(self.size, count)
 
-    def gaussian(self, count: int) -> Array:
+    def gaussian(self, count: int) -> Floats:
         return self.rng.normal(size=(self.size, count)) * self._scales(count, -0.7, 1.1)
 
-    def nearly_constant(self, count: int) -> Array:
+    def nearly_constant(self, count: int) -> Floats:
         spread = self._scales(count, -4, 0.5) * (self.rng.random(count) < 0.6)
         return self.levels(count) + self.rng.normal(size=(self.size, count)) * spread
 
-    def _two(self, mask: Array, count: int) -> Array:
+    def _two(self, mask: Mask, count: int) -> Floats:
         return np.where(mask, self.levels(count), self.levels(count))
 
-    def two_levels(self, count: int) -> Array:
+    def two_levels(self, count: int) -> Floats:
         return self._two(self.rng.random((self.size, count)) < self.rng.random(count), count)
 
-    def spike(self, count: int) -> Array:
+    def spike(self, count: int) -> Floats:
         where = self.rng.integers(-self.size // 2, self.size * 3 // 2 + 1, count).clip(0, self.size - 1)
         return self._two(np.arange(self.size)[:, None] == where, count)
 
-    def _periods(self, count: int, longest: int) -> Array:
+    def _periods(self, count: int, longest: int) -> Indices:
         return np.exp(self.rng.uniform(np.log(2), np.log(max(3, min(longest, self.rounds) + 1)), count)).astype(int)
 
-    def beats(self, count: int) -> Array:
+    def beats(self, count: int) -> Floats:
         """One level for a short stretch of every period, and another for the rest."""
         period = self._periods(count, 64)
         length = np.where(self.rng.random(count) < 0.5, 1, self.rng.integers(1, period))
         return self._two((self._time + self._lane * self.rng.integers(0, 2, count) * length) % period < length, count)
 
-    def _table(self, rows: Array, count: int) -> Array:
+    def _table(self, rows: Indices, count: int) -> Floats:
         """Each round takes one of a few rows, which are drawn from two levels or from all."""
         shape = (int(rows.max()) + 1, self.lanes, count)
         kind = self.rng.random(count)
-        table: Array = np.where(kind < 0.5, self._two(self.rng.random(shape) < 0.5, count), self.levels(*shape))
+        table: Floats = np.where(kind < 0.5, self._two(self.rng.random(shape) < 0.5, count), self.levels(*shape))
         if self.block.hi is not None and self.block.lo is not None:
             table = np.where(kind < 0.25, self.rng.choice([-EDGE, EDGE], shape), table)
         return table[rows, self._lane, np.arange(count)]
 
-    def periodic(self, count: int) -> Array:
+    def periodic(self, count: int) -> Floats:
         return self._table(self._time % self._periods(count, 8), count)
 
-    def stretches(self, count: int) -> Array:
+    def stretches(self, count: int) -> Floats:
         """Constant or alternating between two cuts."""
         cuts = self.rng.random((2, count)) ** self._scales(count, -1, 0.5) * self.rounds
         stretch = (self._time >= cuts[0]).astype(int) + (self._time >= cuts[1])
         alternates = (self.rng.random((3, count)) < 0.4)[stretch, np.arange(count)]
         return self._table(2 * stretch + alternates * (self._time % 2), count)
 
-    def _curve(self, count: int) -> Array:
+    def _curve(self, count: int) -> Floats:
         """Between 0 and 1: a power law, a geometric decay or a ramp, forwards or backwards."""
         rng, n = self.rng, self.rounds
         t = np.where(rng.random(count) < 0.7, self._time, n - 1 - self._time)
@@ -117,7 +115,7 @@ class Sampler:
         rate = self._scales(count, -np.log10(n) - 0.3, 0.8)
         return np.where(kind == 0, (t + 1.0) ** -power, np.where(kind == 1, np.exp(-rate * t), (1 - t / n) ** power))
 
-    def _from_values(self, shape: Array, count: int) -> Array:
+    def _from_values(self, shape: Floats, count: int) -> Floats:
         """Coordinates of values that follow `shape`, from zero or the nearest bound up to a random height."""
         lo, hi, rng = self.block.lo, self.block.hi, self.rng
         height = np.where(rng.random(count) < 0.5, 1.0, self._scales(count, -2, 0))
@@ -128,13 +126,12 @@ class Sampler:
         base = np.clip(0.0, lo, hi)
         return self.block.coordinates(base + np.where(hi > base, hi - base, lo - base) * height * shape)
 
-    def decaying(self, count: int) -> Array:
-        signs = 1 - 2 * (self._time % 2) * (self.rng.random(count) < 0.25) * (
-            self.block.lo is None or (self.block.lo < 0)
-        )
+    def decaying(self, count: int) -> Floats:
+        may_be_negative = self.block.lo is None or self.block.lo < 0
+        signs = 1 - 2 * (self._time % 2) * (self.rng.random(count) < 0.25) * may_be_negative
         return self._from_values(self._curve(count) * signs, count)
 
-    def wave(self, count: int) -> Array:
+    def wave(self, count: int) -> Floats:
         rng, n = self.rng, self.rounds
         frequency = np.where(rng.random(count) < 0.6, rng.choice([0.5, 1, 1, 2, n], count), rng.uniform(0, n, count))
         phase = np.where(rng.random(count) < 0.6, 0, rng.uniform(0, np.pi, count)) + self._lane * np.pi / 2
@@ -143,34 +140,17 @@ class Sampler:
             shape if self.block.lo is None or (self.block.lo < 0).all() else (1 + shape) / 2, count
         )
 
-    def sloping(self, count: int) -> Array:
-        return (
-            self.levels(count)
-            + (self._time / self.rounds - self.rng.random(count)) * self.levels(count).clip(-60, 60) * 3
-        )
+    def sloping(self, count: int) -> Floats:
+        z: Floats = self.levels(count) + np.zeros((self.size, 1))
+        z += (self._time / self.rounds - self.rng.random(count)) * self.levels(count).clip(-60, 60) * 3
+        return z
 
-    def draw(self, count: int) -> Array:
+    def draw(self, count: int) -> Floats:
         if self.size <= 1:
             return self.levels(self.size, count)
-        families: list[Callable[[int], Array]] = [
-            self.independent,
-            self.gaussian,
-            self.nearly_constant,
-            self.two_levels,
-            self.spike,
-        ]
-        if self.rounds > 3:
-            families += [
-                self.beats,
-                self.periodic,
-                self.stretches,
-                self.decaying,
-                self.decaying,
-                self.wave,
-                self.sloping,
-            ]
-        else:
-            families += [self.independent, self.gaussian]
+        families = [self.independent, self.gaussian, self.nearly_constant, self.two_levels, self.spike]
+        in_time = [self.beats, self.periodic, self.stretches, self.decaying, self.decaying, self.wave, self.sloping]
+        families += in_time if self.rounds > 3 else [self.independent, self.gaussian]
         cuts = np.linspace(0, count, min(count, len(families)) + 1).astype(int)
         chosen = self.rng.permutation(len(families))
         z = np.concatenate([families[k](n) for k, n in zip(chosen, np.diff(cuts))], axis=1)
@@ -192,13 +172,13 @@ class Samplers:
             if first.variable.shape == second.variable.shape and first.variable.integer == second.variable.integer
         ]
         """Pairs of variables of the same shape: an inequality is often tight where two of them agree."""
-        self.work = sum(1e-5 if sampler.size <= 1 else 5e-4 for sampler in self.each)
+        self.work = sum(costs.SAMPLING_A_NUMBER if s.size <= 1 else costs.SAMPLING_AN_ARRAY for s in self.each)
 
-    def one(self) -> Array:
+    def one(self) -> Floats:
         """A single point, cheaply."""
         return self.space.clip(np.concatenate([sampler.independent(1) for sampler in self.each]))[:, 0]
 
-    def draw(self, count: int) -> Array:
+    def draw(self, count: int) -> Floats:
         if not self._patterns:
             return self.space.clip(np.concatenate([sampler.independent(count) for sampler in self.each]))
         z = np.concatenate([sampler.draw(count) for sampler in self.each])

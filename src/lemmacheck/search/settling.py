@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lemmacheck import costs
 from lemmacheck.core.judge import Outcome, Ruling
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.search.judge_queue import Finding, Found
 from lemmacheck.search.obstacles import obstacle
-from lemmacheck.search.scorer import QUICK_JUDGE, Aim, Finding, Found
+from lemmacheck.search.scorer import Aim
 from lemmacheck.search.shaken import shaken
 from lemmacheck.search.size_search import SizeSearch
 from lemmacheck.search.tally import Tally, Undecided
@@ -17,33 +19,35 @@ _ENOUGH_SOLUTIONS = 12
 """Of an equation that the search cannot solve: so many different ones show that it is not met by luck alone."""
 
 
-def try_ordinary_points(fronts: Sequence[SizeSearch]) -> None:
+def try_ordinary_points(sizes: Sequence[SizeSearch]) -> None:
     """The search shows the judge mostly extreme points. Show it ordinary ones, at a small size and at a larger one."""
-    affordable = [front for front in fronts if front.scorer.judge_work < 3 * QUICK_JUDGE]
-    largest = max(affordable, key=lambda front: front.scorer.judge_work, default=fronts[0])
-    for front in dict.fromkeys([largest, fronts[0]]):
-        scorer = front.scorer
-        quick = scorer.judge_work < 3 * QUICK_JUDGE
-        if quick or not scorer.tally.ordinary_held:
+    if not sizes:
+        return
+    affordable = [size for size in sizes if size.scorer.judge_work < 3 * costs.QUICK_RULING]
+    largest = max(affordable, key=lambda size: size.scorer.judge_work, default=sizes[0])
+    for size in dict.fromkeys([largest, sizes[0]]):
+        scorer = size.scorer
+        quick = scorer.judge_work < 3 * costs.QUICK_RULING
+        if quick or not size.queue.tally.ordinary_held:
             drawn = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, 48)))
-            batch = scorer.probe(np.column_stack([drawn, *front.elite]), Aim(_METHOD))
+            batch = scorer.probe(np.column_stack([drawn, *size.elite]), Aim(_METHOD))
             for z in batch.z[:, batch.admissible & scorer.space.is_ordinary(batch.z)].T[: 2 if quick else 1]:
-                scorer.submit_at(z, _METHOD)
+                size.queue.submit_at(z, _METHOD)
 
 
-def count_solutions(fronts: Sequence[SizeSearch]) -> None:
+def count_solutions(sizes: Sequence[SizeSearch]) -> None:
     """Where an equation could not be solved, see whether more than a few special points meet it."""
-    unsolved = [(front, equation) for front in fronts if (equation := front.scorer.space.completion.unsolved)]
+    unsolved = [(size, equation) for size in sizes if (equation := size.scorer.space.completion.unsolved)]
     if not unsolved:
         return
-    tally, solutions = fronts[0].scorer.tally, set[str]()
+    tally, solutions = sizes[0].queue.tally, set[str]()
     tally.unsolved, tally.few_solutions = unsolved[0][1].text, True
-    for front, equation in unsolved:
-        scorer = front.scorer
-        batch = scorer.probe(front.samplers.draw(scorer.width), Aim(_METHOD))
+    for size, equation in unsolved:
+        scorer = size.scorer
+        batch = scorer.probe(size.samplers.draw(scorer.width), Aim(_METHOD))
         for z in batch.z[:, batch.admissible].T[: 3 * _ENOUGH_SOLUTIONS]:
             point = scorer.space.point(z)
-            if point is not None and scorer.submit(point, _METHOD).outcome.holds:
+            if point is not None and size.queue.submit(point, _METHOD).outcome.holds:
                 solutions.add(str([point[name] for name in equation.real_variables]))
             if len(solutions) == _ENOUGH_SOLUTIONS:
                 tally.few_solutions = False

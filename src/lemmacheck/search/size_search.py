@@ -1,117 +1,124 @@
-"""The tactics at one size: a first look, then runs that sample, climb, and show the judge what floats cannot decide."""
+"""The search at one size: a first look, then runs that sample, climb, and show the judge what floats cannot decide."""
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from lemmacheck.search.charts import EDGE
+from lemmacheck import costs
+from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.climbing import climb_in_balls, descend, evolve
 from lemmacheck.search.hazards import hazards
+from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
 from lemmacheck.search.sampling import Samplers
-from lemmacheck.search.scorer import INFEASIBLE, QUICK_JUDGE, RELATIVE, Aim, Batch, Scored, Scorer
+from lemmacheck.search.scorer import INFEASIBLE, RELATIVE, Aim, Batch, Scored
 from lemmacheck.search.sweeping import sweep
 
-Array = Any
+_NEAR_TIE = 1e-9
+_TOO_FINE = 1e-4
+"""Below this margin, a climb in ball arithmetic may get further than one on floats."""
+_ONE_LINK, _ONE_ENTRY = 0.3, 0.2
+"""The chances that a run aims at one link, or at one entry: a tight entry hides the slope of the others."""
+_RELATIVE_RUNS = 0.75
+_FREE_RUNS = 0.7
+"""The chance that a run holds no variable still."""
+_JUDGING, _JUDGING_AN_IDENTITY = 0.2, 0.7
+"""The judge's share of the work. Floats can say little of an identity."""
 
 
 class SizeSearch:
-    """An scorer, with what the search has learnt about it."""
+    """What the search has learnt about one statement, and the order in which it uses its methods there."""
 
-    def __init__(self, scorer: Scorer, methods: Collection[str]) -> None:
-        self.scorer, self.methods, self.rng = scorer, methods, scorer.rng
+    def __init__(self, queue: JudgeQueue, methods: Collection[str]) -> None:
+        self.queue, self.methods = queue, methods
+        self.scorer = scorer = queue.scorer
+        self.rng = scorer.rng
         self.samplers = Samplers(scorer.space, scorer.rng, patterns="patterns" in methods)
         self.mover = Mover(self.samplers)
-        self.seeds: list[Array] = []
+        self.seeds: list[Floats] = []
         """Promising coordinates from elsewhere, to start the next run from."""
-        self.elite: list[Array] = []
+        self.elite: list[Floats] = []
         """The best point of each recent run."""
         self.runs = 0
         self._rows = np.arange(len(scorer.objective.groups))
         """The entries of the goals that are worth climbing: an identity has no slope."""
         self.identities = self._rows[:0]
         """The other entries."""
-        self._identity = False
-        self._judging = self._swept = 0.0
+        self._only_identities = False
+        self._quick = scorer.judge_work < costs.QUICK_RULING
         self._sweep = sweep(scorer.space, 16 * scorer.width) if "exhaustion" in methods else iter(())
-        self._finest: Array | None = None
+        self._finest: Floats | None = None
+        """Where the last climb in ball arithmetic ended."""
+
+    def first_look(self, *, deep: bool) -> None:
+        queue, space, width = self.queue, self.scorer.space, self.scorer.width
+        if not self._quick:  # the judge will see few points, so the first must be an ordinary one
+            self.seeds.append(self.rng.normal(size=space.dimension))
+        batch = self._sample(Aim("sampling"), max(width, min(4 * width, 64)))
+        valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
+        if valid.sum() >= 8:
+            flat = (np.abs(batch.goals[:, valid]) < _NEAR_TIE).mean(axis=1) >= 0.75
+            self.identities, self._only_identities = np.flatnonzero(flat), bool(flat.all())
+            self._rows = self._rows if flat.all() else np.flatnonzero(~flat)
+        # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
+        if self._quick or not queue.tally.held:
+            unusual = ~space.is_ordinary(batch.z) & (not self._quick)
+            plainest = np.lexsort([np.abs(batch.z).clip(2).sum(axis=0), unusual, ~valid])[0]
+            queue.submit_at(batch.z[:, plainest], "sampling", deep=deep)
+        if self._quick:
+            for corner in (space.lower[:, 0], space.upper[:, 0]):
+                queue.submit_at(np.where(np.abs(corner) == EDGE, corner, 0.0), "trying the corners")
+            self._judge_waiting(8 if deep else 2)
+
+    def run(self) -> None:
+        self.runs += 1
+        if self.runs % 4 == 0:
+            self.seeds += self.elite[-4:]
+        self._sweep_integers()
+        if self.runs % 16 == 3 and self._quick and "gradients" in self.methods:
+            self._seek_gaps()
+        aim, climbs = self._aim(), not self._only_identities or self.runs % 8 == 0
+        with self._pin():
+            batch: Batch = self._sample(aim, 2 * self.scorer.width)
+            batch = self._climb(batch, aim) if climbs else batch
+        if climbs:
+            self.elite = [*self.elite[-7:], batch.leader]
+            self._look_closer(batch.leader, batch.score.min())
+        if not self.queue.tally.held and batch.score.min() < INFEASIBLE:
+            self.queue.submit_at(batch.z[:, self.rng.choice(np.flatnonzero(batch.score < INFEASIBLE))], "sampling")
+        self._judge_waiting(64)
 
     def _sample(self, aim: Aim, count: int) -> Scored:
-        self.scorer.charge(self.samplers.work + 3e-8 * count * self.scorer.space.dimension)
+        self.scorer.charge(self.samplers.work + costs.SAMPLING.of(count * self.scorer.space.dimension))
         z = self.samplers.draw(count)
         if seeds := self.seeds[-count // 2 :]:
             z[:, : len(seeds)], self.seeds = np.stack(seeds, axis=1), []
         return self.scorer.probe(self.scorer.space.clip(z), aim)
 
-    def first_look(self, *, deep: bool) -> None:
-        scorer, space = self.scorer, self.scorer.space
-        quick = scorer.judge_work < QUICK_JUDGE
-        if not quick:  # the judge will see few points, so the first must be an ordinary one
-            self.seeds.append(self.rng.normal(size=space.dimension))
-        batch = self._sample(Aim("sampling"), max(scorer.width, min(4 * scorer.width, 64)))
-        valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
-        if valid.sum() >= 8:
-            flat = (np.abs(batch.goals[:, valid]) < 1e-9).mean(axis=1) >= 0.75
-            sloping, self.identities = np.flatnonzero(~flat), np.flatnonzero(flat)
-            self._identity, self._rows = not len(sloping), sloping if len(sloping) else self._rows
-        # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
-        if quick or not scorer.tally.held:
-            plainness = np.abs(batch.z).clip(2).sum(axis=0) + 1e9 * ~valid
-            plainness += 0 if quick else 1e8 * ~space.is_ordinary(batch.z)
-            scorer.submit_at(batch.z[:, plainness.argmin()], "sampling", deep=deep)
-        if quick:
-            for corner in (space.lower[:, 0], space.upper[:, 0]):
-                scorer.submit_at(np.where(np.abs(corner) == EDGE, corner, 0.0), "trying the corners")
-            self._review(8 if deep else 2)
+    def _sweep_integers(self) -> None:
+        """A sweep gets as much of the work as all the rest."""
+        scorer = self.scorer
+        while scorer.spent_on["sweeping"] < scorer.spent / 2 and (z := next(self._sweep, None)) is not None:
+            with scorer.metered("sweeping"):
+                scorer.probe(z, Aim("sweeping the integers"))
 
     def _aim(self) -> Aim:
         rng, groups, rows = self.rng, self.scorer.objective.groups, self._rows
-        if len(rows) > 1 and self.runs > 1 and (kind := rng.random()) < 0.5:  # one tight entry hides the others' slope
+        if len(rows) > 1 and self.runs > 1 and (chance := rng.random()) < _ONE_LINK + _ONE_ENTRY:
             one = rng.choice(rows)
-            rows = rows[groups[rows] == groups[one]] if kind < 0.3 and groups[-1] else np.array([one])
-        floor = RELATIVE if self.runs < 3 or rng.random() < 0.75 else float(10 ** rng.uniform(-2, 4))
+            rows = rows[groups[rows] == groups[one]] if chance < _ONE_LINK and groups[-1] else np.array([one])
+        floor = RELATIVE if self.runs < 3 or rng.random() < _RELATIVE_RUNS else float(10 ** rng.uniform(-2, 4))
         return Aim("sampling", floor, None if len(rows) == len(groups) else rows)
 
     def _pin(self) -> AbstractContextManager[None]:
         """Some runs hold a scalar at an ordinary value: many bounds turn into plain ties as a rate goes to zero."""
         space = self.scorer.space
         scalars = [block.rows.start for block in space.blocks if block.variable.size == 1]
-        if self.runs < 2 or space.dimension < 3 or not scalars or self.rng.random() < 0.7:
+        if self.runs < 2 or space.dimension < 3 or not scalars or self.rng.random() < _FREE_RUNS:
             return nullcontext()
         return space.pinned(self.rng.choice(scalars), self.rng.logistic())
-
-    def run(self) -> None:
-        scorer = self.scorer
-        self.runs += 1
-        if self.runs % 4 == 0:
-            self.seeds += self.elite[-4:]
-        # A sweep has as much of the work as all the rest.
-        while self._swept < scorer.spent / 2 and (z := next(self._sweep, None)) is not None:
-            before = scorer.spent
-            scorer.probe(z, Aim("sweeping the integers"))
-            self._swept += scorer.spent - before
-        if self.runs % 16 == 3 and scorer.judge_work < QUICK_JUDGE and "gradients" in self.methods:
-            self._seek_gaps()
-        aim, climbs = self._aim(), not self._identity or self.runs % 8 == 0
-        with self._pin():
-            batch: Batch = self._sample(aim, 2 * scorer.width)
-            batch = self._climb(batch, aim) if climbs else batch
-        if climbs:
-            self.elite = [*self.elite[-7:], batch.z[:, batch.score.argmin()].copy()]
-            if batch.score.min() < 1e-9 and scorer.judge_work < QUICK_JUDGE:
-                scorer.submit_near(self.elite[-1], "rounding a near tie")
-            if "balls" in self.methods and batch.score.min() < 1e-4 and self._judge_has_time():
-                before = scorer.spent
-                start = self.elite[-1] if self._finest is None or self.rng.random() < 0.5 else self._finest
-                rounds = int(min(20 + 10 * self.runs, 100, 1 + 0.15 * before / scorer.judge_work))
-                self._finest = climb_in_balls(scorer, self.mover, start, rounds)
-                self._judging += scorer.spent - before
-        if not scorer.tally.held and batch.score.min() < INFEASIBLE:
-            scorer.submit_at(batch.z[:, self.rng.choice(np.flatnonzero(batch.score < INFEASIBLE))], "sampling")
-        self._review(64)
 
     def _climb(self, batch: Batch, aim: Aim) -> Batch:
         scorer, rng, width, dimension = self.scorer, self.rng, self.scorer.width, self.scorer.space.dimension
@@ -130,27 +137,38 @@ class SizeSearch:
             batch = batch.plus(descend(scorer, batch.best(max(3, width // 32), rng).z, by_gradient, 2 * affordable))
         return batch
 
+    def _look_closer(self, z: Floats, score: float) -> None:
+        """Where a climb has ended near equality, the judge takes over."""
+        scorer = self.scorer
+        if score < _NEAR_TIE and self._quick:
+            self.queue.submit_near(z, "rounding a near tie")
+        if "balls" in self.methods and score < _TOO_FINE and self._judge_has_time():
+            start = z if self._finest is None or self.rng.random() < 0.5 else self._finest
+            rounds = int(min(20 + 10 * self.runs, 100, 1 + 0.15 * scorer.spent / scorer.judge_work))
+            with scorer.metered("judging"):
+                self._finest = climb_in_balls(self.queue, self.mover, start, rounds)
+
     def _seek_gaps(self) -> None:
-        """Climb towards where the claim has no value. The judge still rules on the claim itself."""
+        """Climb towards where the claim has no value."""
         if (risky := hazards(self.scorer.statement)) is None:
             return
-        scorer = self.scorer.towards(risky)
-        for row in self.rng.permutation(len(scorer.objective.groups))[:2]:
+        queue = self.queue.towards(risky)
+        for row in self.rng.permutation(len(queue.scorer.objective.groups))[:2]:
             aim = Aim("seeking a point without a value", rows=np.array([row]))
-            ends = descend(scorer, self.rng.normal(size=(scorer.space.dimension, 8)) * 2, aim, 30)
-            scorer.submit_near(ends.z[:, ends.score.argmin()], aim.method)
-        self.scorer.spent += scorer.spent
+            starts = self.rng.normal(size=(self.scorer.space.dimension, 8)) * 2
+            queue.submit_near(descend(queue.scorer, starts, aim, 30).leader, aim.method)
+        self.scorer.spent += queue.scorer.spent
 
     def _judge_has_time(self) -> bool:
-        return self._judging <= (0.7 if self._identity else 0.2) * self.scorer.spent
+        share = _JUDGING_AN_IDENTITY if self._only_identities else _JUDGING
+        return self.scorer.spent_on["judging"] <= share * self.scorer.spent
 
-    def _review(self, most: int) -> None:
+    def _judge_waiting(self, most: int) -> None:
         """Judge points whose sign floats could not tell, and a few at random: the noise estimate has blind spots."""
-        scorer = self.scorer
+        waiting = self.queue.waiting
         for k in range(most if "balls" in self.methods else 0):
-            if (self.runs and not self._judge_has_time()) or (k >= 2 and not scorer.undecided):
+            if (self.runs and not self._judge_has_time()) or (k >= 2 and not waiting):
                 break
-            before, unsure = scorer.spent, scorer.undecided and k % 8 != 7
-            z = scorer.undecided.pop(self.rng.integers(len(scorer.undecided))) if unsure else self.samplers.one()
-            scorer.submit_at(z, "ball arithmetic", deep=self.rng.random() < 0.02)
-            self._judging += scorer.spent - before
+            z = waiting.pop(self.rng.integers(len(waiting))) if waiting and k % 8 != 7 else self.samplers.one()
+            with self.scorer.metered("judging"):
+                self.queue.submit_at(z, "ball arithmetic", deep=self.rng.random() < 0.02)

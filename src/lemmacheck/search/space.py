@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,13 @@ from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, Variable
-from lemmacheck.language.domains import KINDS
+from lemmacheck.language.domains import KINDS, Exact
 from lemmacheck.search import charts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
+from lemmacheck.search.charts import Floats, Mask
 from lemmacheck.search.equalities import Completion
 from lemmacheck.search.floats import FloatProgram
 
-Array = Any
 _CLOSE = 18.0
 """Beyond this coordinate, a float keeps too few digits of the distance to a bound."""
 _ORDINARY = 9.0
@@ -35,12 +34,12 @@ class Block:
 
     variable: Variable
     rows: slice
-    lo: Array
-    hi: Array
+    lo: Floats | None
+    hi: Floats | None
     """The bounds as floats, by entry; where they depend on other variables, typical ones."""
     dependent: bool
 
-    def coordinates(self, values: Array) -> Array:
+    def coordinates(self, values: Floats) -> Floats:
         return charts.coordinates(values, self.lo, self.hi, integer=self.variable.integer)
 
 
@@ -56,7 +55,7 @@ class Space:
         self.nonempty: list[int] = []
         """The relations that say that the dependent domains have members."""
         self._raw: dict[str, int] = {}
-        self._fixed_bounds: dict[str, tuple[Any, Any]] = {}
+        self._fixed_bounds: dict[str, tuple[Exact, Exact]] = {}
         nodes, copies = statement.nodes, self.copies
         for v in statement.variables:
             lo, hi = (None if bound is None else graph.copy(nodes, [bound], copies)[0] for bound in (v.lo, v.hi))
@@ -85,22 +84,22 @@ class Space:
             lo, hi = (None if bound is None else _column(next(found), v) for bound in (v.lo, v.hi))
         return Block(v, slice(start, start + v.size), lo, hi, dependent)
 
-    def given(self, z: Array) -> dict[Any, Array]:
+    def given(self, z: Floats) -> dict[Any, Floats]:
         """The inputs of `graph`, for a batch of coordinates."""
         return {b.variable.name: z[b.rows].reshape(*b.variable.shape, z.shape[1]) for b in self.blocks}
 
-    def is_ordinary(self, z: Array) -> Any:
+    def is_ordinary(self, z: Floats) -> Mask:
         """Whether a point, or each column of a batch, keeps away from real bounds and from extreme numbers."""
-        return (np.abs(z[self._unlimited]) < _ORDINARY).all(axis=0)
+        return np.asarray((np.abs(z[self._unlimited]) < _ORDINARY).all(axis=0))
 
     @cached_property
-    def _unlimited(self) -> Array:
+    def _unlimited(self) -> Mask:
         """A mask of all the rows but those of integers between two bounds, any of which is as ordinary as another."""
         flags = [not (b.variable.integer and b.lo is not None and b.hi is not None) for b in self.blocks]
         return np.repeat(np.array(flags, dtype=bool), np.array([b.variable.size for b in self.blocks], dtype=int))
 
-    def clip(self, z: Array) -> Array:
-        return np.fmin(np.fmax(z, self.lower), self.upper)
+    def clip(self, z: Floats) -> Floats:
+        return np.asarray(np.fmin(np.fmax(z, self.lower), self.upper))
 
     @contextmanager
     def pinned(self, row: int, z: float) -> Iterator[None]:
@@ -124,31 +123,24 @@ class Space:
             for v in self.statement.variables
         }
 
-    def bounds(self, v: Variable, point: Point, *, exact: bool = False) -> tuple[Any, Any] | None:
-        """Rational bounds on or just inside those of a variable, by entry; None if they have no value here.
-
-        With `exact`, also None unless they are the bounds themselves.
-        """
-        if v.name in self._fixed_bounds and not exact:
+    def bounds(self, v: Variable, point: Point) -> tuple[Exact, Exact] | None:
+        """Rational bounds on or just inside those of a variable, by entry; None if they have no value here."""
+        if v.name in self._fixed_bounds:
             return self._fixed_bounds[v.name]
+        program, found = self._exact[v.name][0], []
         with balls.precision(128):
-            values = self._exact[v.name][0].at(point)
-            found: list[Any] = []
+            values = program.at(point)
             for node, inner in ((v.lo, arb.upper), (v.hi, arb.lower)):
-                if node is None:
-                    found.append(np.full(v.size, None))
-                    continue
-                ends = [_rational(x, inner) if type(x) is fmpq or not exact else None for x in entries(values[node])]
-                if any(end is None for end in ends):
+                ends = [None] if node is None else [_rational(x, inner) for x in entries(values[node])]
+                if node is not None and any(end is None for end in ends):
                     return None
-                found.append(
-                    np.broadcast_to(np.reshape(np.array(ends, object), np.shape(values[node])), v.shape).ravel()
-                )
-        if not self._exact[v.name][0].inputs:
+                shape = () if node is None else np.shape(values[node])
+                found.append(np.broadcast_to(np.array(ends, object).reshape(shape), v.shape).ravel())
+        if not program.inputs:
             self._fixed_bounds[v.name] = found[0], found[1]
         return found[0], found[1]
 
-    def point(self, z: Array, chosen: Mapping[str, Any] | None = None, *, snap: bool = False) -> Point | None:
+    def point(self, z: Floats, chosen: Mapping[str, Any] | None = None, *, snap: bool = False) -> Point | None:
         """The exact point at one column of coordinates.
 
         `chosen` maps a variable to a function, which gives its value from the point so far. With `snap`, each
@@ -170,7 +162,7 @@ class Space:
                 return None
         return self.complete(point)
 
-    def _raw_entries(self, v: Variable, z: Array, floats: Array, point: Point) -> list[Any] | None:
+    def _raw_entries(self, v: Variable, z: Floats, floats: Floats, point: Point) -> list[Any] | None:
         at_bound = ((z < -_CLOSE) & (v.lo is not None)) | ((z > _CLOSE) & (v.hi is not None))
         if (v.lo is None) != (v.hi is None):  # far from zero, a float loses a small step from the bound as well
             at_bound |= np.exp(z if v.hi is None else -z) < 1e-8 * np.abs(floats)
@@ -213,7 +205,7 @@ class Space:
             name: (ExactProgram(nodes, [node]), node) for name, node in outputs.items() if nodes[node].op != "input"
         }
 
-    def coordinates(self, point: Point) -> Array | None:
+    def coordinates(self, point: Point) -> Floats | None:
         """The coordinates of an exact point, as nearly as floats allow."""
         z = np.zeros(self.dimension)
         try:
@@ -235,28 +227,15 @@ class Space:
         count, widest = 1.0, float(max([10, *self.statement.sizes.values()]))
         for block in (block for block in self.blocks if block.variable.size):
             v = block.variable
-            if not v.integer or v.lo is None or v.hi is None:
+            if not v.integer or block.lo is None or block.hi is None:
                 return np.inf
             spans = np.broadcast_to(widest / 2 if block.dependent else block.hi - block.lo + 1, (v.size, 1))
             spans = np.nan_to_num(spans, nan=widest).clip(0)
             count, widest = count * spans.prod(), max(widest, spans.max())
         return count
 
-    def members(self, point: Point | None = None, done: int = 0) -> Iterator[Point | None]:
-        """Every point of a finite space; None for a part of it that cannot be listed."""
-        point = dict(self.statement.sizes) if point is None else point
-        if done == len(self.blocks):
-            yield point
-            return
-        v = self.blocks[done].variable
-        if (bounds := self.bounds(v, point, exact=True)) is None or any(hi - lo > 1 << 20 for lo, hi in zip(*bounds)):
-            yield None
-            return
-        for raw in product(*(range(int(lo), int(hi) + 1) for lo, hi in zip(*bounds))):
-            yield from self.members(point | {v.name: self.decode(v, list(raw), point)}, done + 1)
 
-
-def _column(bound: Array, v: Variable) -> Array:
+def _column(bound: Floats, v: Variable) -> Floats:
     return np.broadcast_to(bound, v.shape).reshape(-1, 1) if bound.shape else bound.reshape(1, 1)
 
 

@@ -113,7 +113,7 @@ def declared(keyword: ast.keyword, source: Source, claim: Claim) -> Any:
     """The exact value that an argument of `forall` had when it was called, though names may have moved on since."""
     site, node = claim.site, keyword.value
     assert site is not None
-    given = claim.domains.get(keyword.arg or "")
+    given: object = claim.domains.get(keyword.arg or "")
     written = source_of(site.code.co_filename, site.globals)
     unedited = written is not None and written.lines == source.lines  # sharpen reads a text with other numbers
     if unedited and isinstance(node, ast.Lambda) and isinstance(given, FunctionType):

@@ -8,10 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from types import CodeType, FunctionType
-from typing import Any
 
 from lemmacheck.language.claim import Claim
-from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.source import Source, definition, nested
 from lemmacheck.trace.vocabulary.notation import parse_number
 
@@ -71,23 +69,21 @@ def _within(
         )
 
 
-def literals(reader: Reader) -> list[Literal]:
+def literals(claim: Claim, declaration: tuple[Source, ast.Call]) -> list[Literal]:
     """Those in the arguments of `forall` and then those in the body, in the order in which they are written."""
-    with reader.located():
-        (site, call), function = reader.declaration, reader.claim.function
-        source, node = definition(function.__code__, function.__globals__)
-        found = list(_within(call, site, in_body=False))
-        for part in node.body if isinstance(node.body, list) else [node.body]:
-            found += _within(part, source, in_body=True)
+    (site, call), function = declaration, claim.function
+    source, node = definition(function.__code__, function.__globals__)
+    found = list(_within(call, site, in_body=False))
+    for part in node.body if isinstance(node.body, list) else [node.body]:
+        found += _within(part, source, in_body=True)
     return sorted(found, key=lambda literal: (literal.in_body, literal.node.lineno, literal.node.col_offset))
 
 
 class Substitution:
     """A claim whose source has a fresh name in the place of some literals. Lines keep their numbers."""
 
-    def __init__(self, reader: Reader, chosen: Sequence[Literal]) -> None:
-        self._claim = claim = reader.claim
-        (site, call), function = reader.declaration, claim.function
+    def __init__(self, claim: Claim, declaration: tuple[Source, ast.Call], chosen: Sequence[Literal]) -> None:
+        (site, call), function = declaration, claim.function
         source, node = definition(function.__code__, function.__globals__)
         taken = {
             getattr(part, field, None) for root in (call, node) for part in ast.walk(root) for field in ("id", "arg")
@@ -99,25 +95,25 @@ class Substitution:
         edited = Source(site.filename, self._edited(site, [x for x in chosen if not x.in_body]))
         calls = [_calls_like(call, text) for text in (site, edited)]
         self.declaration = edited, calls[1][calls[0].index(call)]
-        """The call of `forall`, for a reader of what `claim` gives."""
+        """The call of `forall`, with the name in it."""
         self._code = _twin(function.__code__, source, self._edited(source, [x for x in chosen if x.in_body]))
 
     def _edited(self, source: Source, chosen: Sequence[Literal]) -> str:
         lines = [line.encode() for line in linecache.getlines(source.filename)]
         for literal in reversed(chosen):
-            node: Any = literal.node
-            first, last = node.lineno - 1, node.end_lineno - 1
+            node = literal.node
+            first, last = node.lineno - 1, (node.end_lineno or 0) - 1
             name = self.name.encode() if first == last else b"(" + self.name.encode() + b"\n" * (last - first) + b")"
             lines[first : last + 1] = [lines[first][: node.col_offset] + name + lines[last][node.end_col_offset :]]
         return b"".join(lines).decode()
 
-    def claim(self, value: int | Fraction | float) -> Claim:
-        function, site = self._claim.function, self._claim.site
+    def applied(self, claim: Claim, value: int | Fraction | float) -> Claim:
+        function, site = claim.function, claim.site
         assert site is not None
         namespace = function.__globals__ | {self.name: value}
         twin = FunctionType(self._code, namespace, function.__name__, function.__defaults__, function.__closure__)
         twin.__kwdefaults__ = function.__kwdefaults__
-        return replace(self._claim, function=twin, site=replace(site, locals=site.locals | {self.name: value}))
+        return replace(claim, function=twin, site=replace(site, locals=site.locals | {self.name: value}))
 
 
 def _calls_like(call: ast.Call, source: Source) -> list[ast.Call]:

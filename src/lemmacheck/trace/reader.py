@@ -5,28 +5,34 @@ import inspect
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from math import prod
 from pathlib import Path
-from types import FunctionType, MappingProxyType
-from typing import Any
+from types import FunctionType
 
 from lemmacheck.core.graph import INT
-from lemmacheck.core.statement import Link, Statement, Variable
+from lemmacheck.core.pace import pace
+from lemmacheck.core.statement import Link, Point, Statement, Variable
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.language import domains
 from lemmacheck.language.claim import Claim
-from lemmacheck.language.domains import Domain
+from lemmacheck.language.domains import Adversary, Domain
+from lemmacheck.language.points import Witness, fitted, read_point
 from lemmacheck.trace.calls import exact_function, follow
 from lemmacheck.trace.captured import declared
+from lemmacheck.trace.literals import Literal, Substitution, literals
 from lemmacheck.trace.source import Source, definition, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, NeedsSize, Tracer, is_users, place
 from lemmacheck.trace.value import Traced
 from lemmacheck.trace.variables import declare
 from lemmacheck.trace.vocabulary.notation import Chain, relation
 
-REMEDY = " Make this line run for all values of the variables."
+_REMEDY = " Make this line run for all values of the variables."
 _WRAPPERS = (inspect.getfile(contextmanager), inspect.getfile(cached_property))
+_BARE_DOMAINS = [getattr(domains, kind) for kind in domains.KINDS]
+"""As in `x=reals`, where the parentheses were forgotten."""
 _PACKAGE = Path(__file__).parents[1]
 _BOOKKEEPING = ("tracer", "rounding", "rewrite", "source")
 """Modules that see only what the rest of the tracer has checked."""
@@ -44,7 +50,21 @@ class UnknownSize:
     hi: int | None
 
 
-def earlier_variables(domain: Callable[..., Any], name: str, known: Mapping[str, Any]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ReadOptions:
+    """Changes to a claim that need a new trace."""
+
+    dropped: frozenset[tuple[str, int]] = frozenset()
+    """The text and the line of assumptions to leave out."""
+    fixed: Mapping[str, int | Fraction] = field(default_factory=dict)
+    """Scalar variables that are read as constants. Their bounds stay as assumptions, and points leave them out."""
+    literals: tuple[Substitution, int | Fraction] | None = None
+    """Some numbers of the source, and the value to read in their place."""
+    ranges: Callable[[Sizes, UnknownSize], UnknownSize] = lambda sizes, unknown: unknown
+    """Narrows the range of the next size."""
+
+
+def earlier_variables(domain: Callable[..., object], name: str, known: Mapping[str, object]) -> dict[str, object]:
     """The arguments of a dependent domain, which names them."""
     wanted = inspect.signature(domain).parameters
     for parameter in wanted.values():
@@ -57,15 +77,21 @@ def earlier_variables(domain: Callable[..., Any], name: str, known: Mapping[str,
 
 
 class Reader:
-    """Reads one claim, leaving out the hypotheses whose text and line are in `dropped`."""
+    """Reads one claim. With `options` it reads a variant, which has no admissible point where it is malformed."""
 
-    fixed: Mapping[str, Any] = MappingProxyType({})
-    """Scalar variables that are read as constants. Their bounds stay as hypotheses, and points leave them out."""
-
-    def __init__(self, claim: Any, dropped: Collection[tuple[str, int]] = ()) -> None:
+    def __init__(self, claim: Claim, options: ReadOptions | None = None) -> None:
         if not isinstance(claim, Claim):
             raise ClaimError(f"{claim!r} is not a claim. Put @forall(...) above the function.")
-        self.claim, self.dropped = claim, dropped
+        self.varied, self.options = options is not None, options or ReadOptions()
+        self.claim = replace(claim, examples=(), erratum=None) if self.varied else claim
+        self.plain_function = claim.function
+        """The function for plain Python to run on floats."""
+        if self.options.literals:
+            substitution, value = self.options.literals
+            self.claim = substitution.applied(self.claim, value)
+            self.plain_function = substitution.applied(claim, value if type(value) is int else float(value)).function
+        self.malformed: str | None = None
+        """The first error of a variant."""
         self.steps = 0
         """The work of all traces so far."""
         self._line = claim.line
@@ -73,18 +99,48 @@ class Reader:
 
     def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | UnknownSize | None:
         """The statement at these sizes; None if no point is admissible there."""
-        with self.located():
-            result, saw_state = self._trace(sizes, watch)
-            if saw_state and isinstance(result, Statement) and not self._repeatable:
-                if self._trace(sizes, watch)[0] != result:
-                    raise ClaimError(
-                        f"{self.claim.name} says something else each time it runs. A claim must be a function of its "
-                        "variables alone: take out the counter, the cache or the randomness."
-                    )
-                self._repeatable = True
-            return result
+        try:
+            with self.located():
+                answer = self._read(sizes, watch)
+        except ClaimError as error:
+            if isinstance(error, TooLarge) or not self.varied:
+                raise
+            self.malformed = self.malformed or str(error).replace(_REMEDY, "")
+            return None
+        return self.options.ranges(sizes, answer) if isinstance(answer, UnknownSize) else answer
 
-    def at(self, point: Mapping[str, Any], watch: Watch = lambda steps: None) -> Statement | None:
+    def _read(self, sizes: Sizes, watch: Watch) -> Statement | UnknownSize | None:
+        answer, saw_state = self._trace(sizes, watch)
+        if saw_state and isinstance(answer, Statement) and not self._repeatable:
+            if self._trace(sizes, watch)[0] != answer:
+                raise ClaimError(
+                    f"{self.claim.name} says something else each time it runs. A claim must be a function of its "
+                    "variables alone: take out the counter, the cache or the randomness."
+                )
+            self._repeatable = True
+        return answer
+
+    def statement_at(self, given: Mapping[str, object]) -> tuple[Statement | None, Point]:
+        """A point that a person gave, made exact, and the statement at its sizes; None if they are not admissible."""
+        with self.located():
+            point = read_point(given, list(self.claim.domains))
+        statement = self.at(point, lambda steps: pace(0))
+        with self.located():
+            return statement, fitted(point, statement) if statement else point
+
+    def adversary(self, name: str, point: Point) -> Adversary:
+        """The strategy of a variable's adversary, from its domain as plain Python makes it on floats."""
+        if isinstance(given := self.claim.domains[name], Domain):
+            return given.adversary
+        domain: Domain = given(**Witness(earlier_variables(given, name, {**self.options.fixed, **point})).numpy())
+        return domain.adversary
+
+    def literals(self) -> list[Literal]:
+        """The numbers that are written in the claim."""
+        with self.located():
+            return literals(self.claim, self.declaration)
+
+    def at(self, point: Point, watch: Watch = lambda steps: None) -> Statement | None:
         """The statement at the sizes that a point has."""
         sizes: Sizes = {}
         while isinstance(result := self.read(sizes, watch), UnknownSize):
@@ -119,6 +175,8 @@ class Reader:
     @cached_property
     def declaration(self) -> tuple[Source, ast.Call]:
         """The call of `forall`, and the source that it stands in."""
+        if self.options.literals:
+            return self.options.literals[0].declaration
         claim, site = self.claim, self.claim.site
         if claim.misuse or site is None:
             raise ClaimError(claim.misuse or f"{claim.name} has no variables. Put @forall(...) above it.")
@@ -137,7 +195,7 @@ class Reader:
             raise ClaimError(f"The source of the @forall of {claim.name} cannot be found. Write it in a file.")
         return source, call
 
-    def _domains(self) -> Iterator[tuple[str, Any, int]]:
+    def _domains(self) -> Iterator[tuple[str, object, int]]:
         """The arguments of `forall`, evaluated again without rounding."""
         source, call = self.declaration
         names = []
@@ -151,14 +209,14 @@ class Reader:
             raise ClaimError("The arguments of @forall have changed since it was called. Write them out in the call.")
 
     def _trace(self, sizes: Sizes, watch: Watch) -> tuple[Statement | UnknownSize | None, bool]:
-        tracer = Tracer(follow, watch, self.dropped)
+        tracer = Tracer(follow, watch, self.options.dropped)
         token = CURRENT.set(tracer)
         try:
             return self._run(tracer, sizes), tracer.saw_state
         except Inadmissible:
             return None, False
         except NeedsSize as need:
-            return _question(tracer, need.names), False
+            return _unknown_size(tracer, need.names), False
         except Exception as error:
             error.add_note(_at(sizes))
             raise
@@ -167,16 +225,16 @@ class Reader:
             CURRENT.reset(token)
 
     def _run(self, tracer: Tracer, sizes: Sizes) -> Statement:
-        values: dict[str, Any] = {}
+        values: dict[str, object] = {}
         variables: list[Variable] = []
         for name, domain, line in self._domains():
-            if callable(domain):
+            if callable(domain) and domain not in _BARE_DOMAINS:
                 domain = follow(domain)(**earlier_variables(domain, name, values))
             if not isinstance(domain, Domain):
                 raise ClaimError(
                     f"The domain of {name} is {domain!r}. Use reals(...), integers(...), simplex(n) or the like."
                 )
-            values[name], variable = declare(name, domain, line, self.fixed.get(name, sizes.get(name)))
+            values[name], variable = declare(name, domain, line, self.options.fixed.get(name, sizes.get(name)))
             variables += [variable] if variable else []
         self._line = self.claim.line
         result = exact_function(self.claim.function, is_claim=True)(**values)
@@ -192,7 +250,7 @@ class Reader:
         )
         return Statement(
             tuple(nodes),
-            tuple(name for name in values if name not in self.fixed),
+            tuple(name for name in values if name not in self.options.fixed),
             {name: sizes[name] for name in values if name in sizes},
             tuple(variables),
             tuple(tracer.assumptions),
@@ -225,11 +283,11 @@ def _explain(error: BaseException) -> str:
             f"The option {text.rpartition('argument ')[2]} is not read here. Leave it out, or write the step by hand."
         )
     elif not isinstance(error, ClaimError):
-        text = f"{type(error).__name__}: {text.rstrip('. ')}.{REMEDY}"
+        text = f"{type(error).__name__}: {text.rstrip('. ')}.{_REMEDY}"
     return " ".join([text, *getattr(error, "__notes__", [])]).strip()
 
 
-def _question(tracer: Tracer, names: Collection[str]) -> UnknownSize:
+def _unknown_size(tracer: Tracer, names: Collection[str]) -> UnknownSize:
     """About the earliest of `names`, or about an integer that its bounds depend on."""
     name = next(name for name in tracer.sizable if name in names)
     limits = []
@@ -237,7 +295,7 @@ def _question(tracer: Tracer, names: Collection[str]) -> UnknownSize:
         try:
             limits.append(None if node is None else Traced(node, INT).concrete("{}"))
         except NeedsSize as need:
-            return _question(tracer, need.names)
+            return _unknown_size(tracer, need.names)
         except ClaimError:  # it depends on a real variable, so it is left to the hypothesis that states it
             limits.append(None)
     return UnknownSize(name, *limits)

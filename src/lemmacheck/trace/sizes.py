@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count, zip_longest
 
+from lemmacheck import costs
 from lemmacheck.core import limits
 from lemmacheck.core.exact import OPERATION_WORK, cost
 from lemmacheck.core.pace import Spent
@@ -18,12 +19,8 @@ from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 
-STEP_WORK = 6e-6
-"""Of one step of the tracer."""
 _PATIENCE = 1.0
 """The work that reading one further size may take, or judging one of its points, when there is no time budget."""
-_FIRST_LOOK = 0.004
-"""The least work that the search gives to a size."""
 _FIRST_SMALL, _FIRST_SMALL_WORK = 3, 0.05
 """So many of the smallest sizes come before the top, unless they take more work than this."""
 _LEAD = 0.1
@@ -166,8 +163,8 @@ class SizeWalk:
         if key in self._answers:
             return self._answers[key]
         if any(_at_least(sizes, large) for large, _ in self.skipped):
-            self.effort.spend(STEP_WORK)
-            self._work += STEP_WORK
+            self.effort.spend(costs.READING.each)
+            self._work += costs.READING.each
             return None
         answer = self._read(sizes)
         self._answers[key] = answer if isinstance(answer, UnknownSize) else None
@@ -179,15 +176,16 @@ class SizeWalk:
 
     def _read(self, sizes: Sizes) -> Statement | UnknownSize | None:
         effort, before = self.effort, self.reader.steps
-        effort.spend(2e-4)
+        effort.spend(costs.READING.fixed)
         timed = effort.deadline is not None
         # The first statement may take all that the limits and the time allow. Later ones must leave some over.
         reserve = effort.left / 2 if self._given else 0
         too_much = "too much of the budget" if timed else "more than the default effort; give a budget"
 
         def watch(steps: int) -> None:
-            if (effort.left <= reserve) if timed else (self._given and steps * STEP_WORK > _PATIENCE):
+            if (effort.left <= reserve) if timed else (self._given and steps * costs.READING.each > _PATIENCE):
                 raise TooLarge(f"reading it takes {too_much}") if self._given else Spent
+            effort.spend(0)
 
         try:
             answer = self.reader.read(sizes, watch)
@@ -196,7 +194,7 @@ class SizeWalk:
                 self._first_point_work = self._first_point_work or point_work
                 if point_work > max(reserve if timed else _PATIENCE, 4 * self._first_point_work):
                     raise TooLarge(f"judging one of its points takes {too_much}")
-                self._work += _FIRST_LOOK + 2 * point_work
+                self._work += costs.FIRST_LOOK + 2 * point_work
             return answer
         except ClaimError as error:
             # Far out, a number may be too long for Python to work with, and the claim is none the worse for that.
@@ -205,9 +203,9 @@ class SizeWalk:
             self.skipped.append((sizes, str(error)))
             return None
         finally:
-            work = (self.reader.steps - before) * STEP_WORK
-            effort.used += work
-            self._work += work + 2e-4
+            work = (self.reader.steps - before) * costs.READING.each
+            effort.count(work)
+            self._work += work + costs.READING.fixed
             if work > _SLOW and self._slow_reads < 2:  # two slow sizes, such as the ends, take nothing from the search
                 self._slow_reads += 1
                 effort.grant(effort.allowance + work)

@@ -8,15 +8,17 @@ from lemmacheck.checks.auditing import constants
 from lemmacheck.checks.auditing.dropping import droppable, row_without
 from lemmacheck.checks.auditing.findings import Audit, Constant, Row, Sensitivity
 from lemmacheck.checks.auditing.sensitivity import SEARCHES, inequalities, sensitivity
-from lemmacheck.checks.check import Check, evaluate, valid_budget, valid_seed
+from lemmacheck.checks.certify import evaluate
+from lemmacheck.checks.check import run_check, valid_budget, valid_seed
 from lemmacheck.checks.result import Result
-from lemmacheck.checks.variants import first_statements
+from lemmacheck.checks.searching import first_statements
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.pace import Overrun, limited
 from lemmacheck.effort import LAST_OVERTIME, Effort
 from lemmacheck.errors import ClaimError
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
+from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.trace.reader import Reader
 
 __all__ = ["Audit", "Constant", "Row", "Sensitivity", "audit"]
@@ -45,7 +47,7 @@ def _audit(reader: Reader, whole: Effort, seed: int) -> Audit:
     def effort() -> Effort:
         return Effort(seconds and min(each, whole.left))
 
-    result = Check(reader, effort(), seed).run()
+    result = run_check(reader, effort(), SearchOptions(seed, measuring=True))
     if result.witness is not None:
         raise _already_false(result)
     rows = []

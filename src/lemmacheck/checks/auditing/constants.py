@@ -20,8 +20,6 @@ from lemmacheck.effort import Effort
 from lemmacheck.errors import TooLarge
 from lemmacheck.language.claim import Claim
 from lemmacheck.search.scorer import Aim, Scored, Scorer
-from lemmacheck.search.tally import Tally
-from lemmacheck.trace.literals import literals
 from lemmacheck.trace.reader import Reader
 
 SHARE = 4
@@ -43,8 +41,8 @@ class Tightening(NamedTuple):
 
 def tightenings(claim: Claim, statements: Sequence[Statement], effort: Effort) -> list[Tightening]:
     """The numbers in the body that move an inequality one way: no shapes, and none that only a hypothesis has."""
-    reader, found = Reader(replace(claim, examples=(), erratum=None)), []
-    written = [literal for literal in literals(reader) if literal.in_body and not literal.counts]
+    reader, found = Reader(claim), []
+    written = [literal for literal in reader.literals() if literal.in_body and not literal.counts]
     smallest = sorted(statements, key=lambda statement: len(statement.nodes))[:4]
     with suppress(Spent), np.errstate(all="ignore"):
         before = [(statement, _gaps(statement, effort)) for statement in smallest]
@@ -58,8 +56,7 @@ def tightenings(claim: Claim, statements: Sequence[Statement], effort: Effort) -
 
 def _gaps(statement: Statement, effort: Effort) -> tuple[Scored, NDArray[np.int_]]:
     """The gaps at some ordinary points, always the same ones; and the link that each row belongs to."""
-    scorer = Scorer(statement, effort, np.random.default_rng(0), Tally())
-    scorer.quiet = True
+    scorer = Scorer(statement, effort, np.random.default_rng(0))
     z = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, 64))) * 2
     return scorer.probe(z, Aim("comparing", _FLOOR), -np.inf), scorer.objective.groups
 

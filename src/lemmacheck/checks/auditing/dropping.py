@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from lemmacheck.checks.auditing.findings import Row
-from lemmacheck.checks.variants import Trial, Variant
+from lemmacheck.checks.check import run_check
 from lemmacheck.core.statement import Assumption, Statement
 from lemmacheck.effort import Effort
 from lemmacheck.language.claim import Claim
-from lemmacheck.trace.reader import Sizes, UnknownSize, Watch
+from lemmacheck.search.scheduler import SearchOptions
+from lemmacheck.trace.reader import Reader, ReadOptions, Sizes, UnknownSize
 
-_BELOW_ZERO = 3
-"""How many sizes are tried below a bound that already admits 0."""
+_BELOW_A_BOUND, _BELOW_ZERO = 32, 3
+"""How many sizes are tried below a positive bound, and below one that already admits 0."""
 
 
 def droppable(statements: Iterable[Statement]) -> list[Assumption]:
@@ -20,30 +22,21 @@ def droppable(statements: Iterable[Statement]) -> list[Assumption]:
     return sorted(found.values(), key=lambda h: (h.variable is None, h.line))
 
 
-class _Without(Variant):
-    """Where a bound on a size is dropped, reads only the sizes that it kept out."""
-
-    def __init__(self, claim: Claim, hypothesis: Assumption) -> None:
-        super().__init__(claim, {(hypothesis.text, hypothesis.line)})
-        self._whole, self._variable = Variant(claim), hypothesis.variable
-
-    def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | UnknownSize | None:
-        answer = super().read(sizes, watch)
-        if not isinstance(answer, UnknownSize) or answer.name != self._variable:
-            return answer
-        before = self._whole.read(sizes, watch)
-        if not isinstance(before, UnknownSize) or before.name != answer.name:
-            return answer
-        if answer.lo is None and before.lo is not None:
-            return replace(
-                answer, lo=max(0, before.lo - 32) if before.lo > 0 else before.lo - _BELOW_ZERO, hi=before.lo - 1
-            )
-        return replace(answer, lo=before.hi + 1) if answer.hi is None and before.hi is not None else answer
+def _kept_out(whole: Reader, variable: str | None, sizes: Sizes, unknown: UnknownSize) -> UnknownSize:
+    """Where a bound on a size is dropped, only the sizes that it kept out need to be read."""
+    before = whole.read(sizes) if unknown.name == variable else None
+    if not isinstance(before, UnknownSize) or before.name != unknown.name:
+        return unknown
+    if unknown.lo is None and before.lo is not None:
+        least = max(0, before.lo - _BELOW_A_BOUND) if before.lo > 0 else before.lo - _BELOW_ZERO
+        return replace(unknown, lo=least, hi=before.lo - 1)
+    return replace(unknown, lo=before.hi + 1) if unknown.hi is None and before.hi is not None else unknown
 
 
 def row_without(claim: Claim, hypothesis: Assumption, effort: Effort, seed: int) -> Row:
-    reader = _Without(replace(claim, examples=(), erratum=None), hypothesis)
-    result, remark = Trial(reader, effort, seed).run(), None
+    ranges = partial(_kept_out, Reader(claim, ReadOptions()), hypothesis.variable)
+    reader = Reader(claim, ReadOptions(frozenset([(hypothesis.text, hypothesis.line)]), ranges=ranges))
+    result, remark = run_check(reader, effort, SearchOptions(seed)), None
     if result.witness is None and reader.malformed:
         where = "at some sizes " if result.verdict.holds else ""
         remark = f"{where}the claim cannot be read without it: {reader.malformed}"

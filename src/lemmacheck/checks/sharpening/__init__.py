@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from lemmacheck.checks.certify import certify
 from lemmacheck.checks.check import valid_budget, valid_seed
-from lemmacheck.checks.result import Result, Verdict
+from lemmacheck.checks.result import Result
+from lemmacheck.checks.searching import simplify
 from lemmacheck.checks.sharpening.axis import Axis, axis_of
 from lemmacheck.checks.sharpening.edge import Edge, Turn
 from lemmacheck.checks.sharpening.growth import moving_sizes
@@ -14,7 +16,6 @@ from lemmacheck.checks.sharpening.guessing import closed_form
 from lemmacheck.checks.sharpening.pushing import Hit
 from lemmacheck.checks.sharpening.scale import Decimals
 from lemmacheck.checks.sharpening.turns import MOST_TURNS, Pair, Turns
-from lemmacheck.checks.variants import Trial
 from lemmacheck.core.pace import limited
 from lemmacheck.effort import LAST_OVERTIME, Effort, Share
 from lemmacheck.language.claim import Claim
@@ -56,36 +57,35 @@ def edge_along(claim: Claim, axis: Axis, seconds: float | None, seed: int, work:
         turns.run()
         if not turns.finished:
             turns.salvage(until(0.9))
-    last = until(0.95)
-    found = [turn for rank, pair in enumerate(turns.by_interest()) if (turn := _turn(turns, pair, last, rank))]
-    everywhere = None if found else next(iter(turns.holding.values()), None)
-    if turns.failing and not turns.holding:
-        everywhere = _certified(turns, next(iter(turns.failing.values())), Share(last, _SIMPLIFYING))
-    return Edge(
-        claim.name,
-        claim.file,
-        claim.line,
-        axis.name,
-        tuple(found),
-        tuple(sorted([*turns.failing, *turns.holding])),
-        everywhere,
-        None
-        if axis.literal is None
-        else f"the number marked in line {axis.literal.node.lineno}: {axis.literal.marked()}",
-        None if found or everywhere else turns.obstacle or "the budget ended first",
-        turns.finished,
-        time.perf_counter() - start,
-    )
+    literal = f"the number marked in line {axis.literal.node.lineno}: {axis.literal.marked()}" if axis.literal else None
+    edge = Edge(claim.name, claim.file, claim.line, axis.name, (), (), literal=literal, finished=turns.finished)
+    return replace(_concluded(edge, turns, until(0.95)), seconds=time.perf_counter() - start)
 
 
-def _turn(turns: Turns, pair: Pair, effort: Effort, rank: int) -> Turn | None:
+def _concluded(edge: Edge, turns: Turns, effort: Effort) -> Edge:
+    """`edge`, with what was found. If a second opinion objects to a witness, no value has a verdict."""
+    pairs = turns.by_interest()
+    values = [value for value, _ in pairs] or list(turns.failing)[:1]
+    refutations = [
+        _certified(turns, turns.failing[value], Share(effort, _SIMPLIFYING * (rank < MOST_TURNS)))
+        for rank, value in enumerate(values)
+    ]
+    if withheld := [result for result in refutations if result.witness is None]:
+        return replace(edge, obstacle=withheld[0].reason)
+    edge = replace(edge, tried=tuple(sorted([*turns.failing, *turns.holding])))
+    if pairs:
+        found = (_turn(turns, pair, refutations[rank], effort, rank) for rank, pair in enumerate(pairs))
+        return replace(edge, turns=tuple(found))
+    if everywhere := next(iter(refutations or turns.holding.values()), None):
+        return replace(edge, everywhere=everywhere)
+    return replace(edge, obstacle=turns.obstacle or "the budget ended first")
+
+
+def _turn(turns: Turns, pair: Pair, refutation: Result, effort: Effort, rank: int) -> Turn:
     (value, other), scale = pair, turns.axis.scale
-    refutation = _certified(turns, turns.failing[value], Share(effort, _SIMPLIFYING * (rank < MOST_TURNS)))
-    if refutation.witness is None:  # mpmath objects
-        return None
     narrow = scale.narrow(value, other)
     guess = closed_form(value, other, effort) if narrow and isinstance(scale, Decimals) else None
-    moving = moving_sizes(turns, pair, refutation.witness, effort) if rank < MOST_TURNS else ()
+    moving = moving_sizes(turns, pair, refutation.witness, effort) if refutation.witness and rank < MOST_TURNS else ()
     guess = None if moving else guess
     return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon, moving)
 
@@ -93,10 +93,9 @@ def _turn(turns: Turns, pair: Pair, effort: Effort, rank: int) -> Turn | None:
 def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:
     """The result for a witness, simplified as far as the effort goes, and as a point of the whole claim."""
     claim, reader = turns.claim, turns.axis.reader(hit.value)
-    trial = Trial(reader, effort, turns.seed, simplifies=effort.allowance > 0)
-    blank = Result(claim.name, claim.file, claim.line, Verdict.INCONCLUSIVE)
-    result = trial.certify(blank, trial.simplify(hit.finding))
+    finding = simplify(reader, hit.finding, effort, turns.seed) if effort.allowance else hit.finding
+    result = certify(reader, finding, replace(Result.blank(claim), erratum=None))
     if result.witness is None:
         return result
-    point = {**result.witness, **reader.fixed}
+    point = {**result.witness, **reader.options.fixed}
     return replace(result, witness=Witness({name: point[name] for name in claim.domains}))

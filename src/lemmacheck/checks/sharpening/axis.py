@@ -3,15 +3,13 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from flint import fmpq
 
-from lemmacheck.checks.sharpening.scale import DIGITS, Decimals, Scale, rounded
-from lemmacheck.checks.variants import Variant, first_statements
+from lemmacheck.checks.searching import first_statements
+from lemmacheck.checks.sharpening.scale import DIGITS, Decimals, Scale
 from lemmacheck.core import limits
 from lemmacheck.core.exact import settled, to_float
 from lemmacheck.core.graph import ancestors, inputs
@@ -24,8 +22,9 @@ from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import read_number
 from lemmacheck.search.algebra import Algebra
-from lemmacheck.trace.literals import Literal, Substitution, literals
-from lemmacheck.trace.reader import Reader
+from lemmacheck.search.rounding import significant
+from lemmacheck.trace.literals import Literal, Substitution
+from lemmacheck.trace.reader import Reader, ReadOptions
 
 Bound = Fraction | None
 
@@ -42,7 +41,7 @@ _FACTORS = _numbers("1 1/2 2 1/10 10")
 @dataclass(frozen=True)
 class Axis:
     name: str
-    reader: Callable[[Fraction], Variant]
+    reader: Callable[[Fraction], Reader]
     """Reads the claim at one value."""
     scale: Scale
     survey: list[Fraction]
@@ -60,16 +59,11 @@ def axis_of(claim: Claim, wanted: str, effort: Effort) -> Axis:
     reader = Reader(claim)
     chosen = None if wanted in claim.domains else _choose(reader, wanted)
     statements = first_statements(reader, effort)
-    bare = replace(claim, examples=(), erratum=None)
-    return (
-        along_literals(Reader(bare), chosen, statements, effort)
-        if chosen
-        else _along_variable(bare, wanted, statements)
-    )
+    return along_literals(reader, chosen, statements, effort) if chosen else _along_variable(claim, wanted, statements)
 
 
 def _choose(reader: Reader, wanted: str) -> list[Literal]:
-    claim, written = reader.claim, literals(reader)
+    claim, written = reader.claim, reader.literals()
     number, _, which = wanted.partition(":")
     try:
         value = read_number(number.replace(" ", ""))
@@ -99,29 +93,28 @@ def _along_variable(claim: Claim, name: str, statements: list[Statement]) -> Axi
             f"({', '.join(scalars) or 'there is none'}), or a number that is written in the claim, such as a bound."
         )
     sizes = [Fraction(statement.sizes[name]) for statement in statements if name in statement.sizes]
-    whole, template = bool(sizes) or any(v.integer for _, v in found), Variant(claim)
+    whole = bool(sizes) or any(v.integer for _, v in found)
 
-    def reader(value: Fraction) -> Variant:
-        variant = copy(template)
-        variant.fixed = {name: int(value) if whole else value}
-        return variant
+    def reader(value: Fraction) -> Reader:
+        return Reader(claim, ReadOptions(fixed={name: int(value) if whole else value}))
 
     scale = Scale() if whole else Decimals()
     if sizes or not found:
         ends = min(sizes, default=None), max(sizes, default=None)
         return Axis(name, reader, scale, list(dict.fromkeys(sizes)), *ends)
     lows, highs = zip(*((_constant(s, v.lo, math.ceil), _constant(s, v.hi, math.floor)) for s, v in found))
-    lo, hi = None if None in lows else min(lows), None if None in highs else max(highs)
+    lo = None if None in lows else min(x for x in lows if x is not None)
+    hi = None if None in highs else max(x for x in highs if x is not None)
     return Axis(name, reader, scale, _spread(lo, hi, whole=whole), lo, hi)
 
 
-def _constant(statement: Statement, bound: int | None, inward: Callable[[Fraction], int]) -> Any:
+def _constant(statement: Statement, bound: int | None, inward: Callable[[Fraction], int]) -> Bound:
     """A bound that depends on no variable, or a decimal just inside it; otherwise None."""
     if bound is None or inputs(statement.nodes, ancestors(statement.nodes, [bound])):
         return None
     if type(value := settled(statement.nodes, [bound])[0]) is fmpq:
         return balls.fraction(value)
-    return rounded(Fraction(x), DIGITS, inward) if math.isfinite(x := to_float(value)) else None
+    return significant(Fraction(x), DIGITS, inward) if math.isfinite(x := to_float(value)) else None
 
 
 def _spread(lo: Bound, hi: Bound, *, whole: bool) -> list[Fraction]:
@@ -134,26 +127,22 @@ def _spread(lo: Bound, hi: Bound, *, whole: bool) -> list[Fraction]:
         values += _spread(None, None, whole=whole) if abs(bound) > 10 else []
     else:
         values = [sign * distance for distance in _DISTANCES for sign in (1, -1)]
-    values = [Fraction(round(x)) if whole else x if x in (lo, hi) else rounded(x, DIGITS) for x in values]
+    values = [Fraction(round(x)) if whole else x if x in (lo, hi) else significant(x, DIGITS) for x in values]
     return [x for x in dict.fromkeys(values) if (lo is None or lo <= x) and (hi is None or x <= hi)]
 
 
 def along_literals(original: Reader, chosen: list[Literal], statements: list[Statement], effort: Effort) -> Axis:
     """Along numbers of one value that are written in a claim, and move together."""
-    substitution, start = Substitution(original, chosen), chosen[0].value
+    substitution, start = Substitution(original.claim, original.declaration, chosen), chosen[0].value
 
-    def read_at(value: int | Fraction) -> Variant:
-        variant = Variant(substitution.claim(value))
-        variant.declaration = substitution.declaration
-        variant.on_floats = substitution.claim(value if isinstance(value, int) else float(value)).function
-        return variant
+    def read_at(value: int | Fraction) -> Reader:
+        return Reader(original.claim, ReadOptions(literals=(substitution, value)))
 
     # A shape, an index or a loop count cannot be read with a fraction in its place.
     between = read_at(start + Fraction(1, 64))
-    between.clock = effort
     with suppress(Spent, TooLarge):
         for statement in statements[:3]:
-            between.read(statement.sizes)
+            between.read(statement.sizes, lambda steps: effort.spend(0))
     whole = start.denominator == 1 and bool(between.malformed or any(x.bounds_integers for x in chosen))
     wider = tuple(_spread(None, None, whole=whole))
     if not whole:

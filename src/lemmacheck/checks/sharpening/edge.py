@@ -1,13 +1,10 @@
-"""What `sharpen` returns, and how it reads."""
+"""What `sharpen` returns."""
 
-import os
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from lemmacheck.checks.result import Result, Verdict
-from lemmacheck.checks.variants import searched
-from lemmacheck.language import point_text
+from lemmacheck.checks.result import Result
 from lemmacheck.language.points import Witness
 
 
@@ -80,69 +77,6 @@ class Edge:
         return result.witness if result else None
 
     def __repr__(self) -> str:
-        return "\n".join(_lines(self))
+        from lemmacheck.output.repair_text import edge_lines
 
-
-_LISTED = 4
-
-
-def _lines(edge: Edge) -> list[str]:
-    word = "EDGE" if edge.turns else "NO TURN" if edge.tried else "INCONCLUSIVE"
-    lines = [f"{word}  {edge.name}  {os.path.basename(edge.file)}:{edge.line}"]
-    lines += [f"  {edge.variable} stands for {edge.literal}"] if edge.literal else []
-    if len(edge.turns) > 1:
-        lines.append(f"  more than one turn along {edge.variable}: {len(edge.turns)} were seen")
-    for turn in sorted(edge.turns[:_LISTED], key=lambda turn: turn.refuted_at):
-        lines += [*[""] * (len(edge.turns) > 1), *_turn(edge.variable, turn)]
-    if rest := sorted(sorted((turn.refuted_at, turn.survives_at)) for turn in edge.turns[_LISTED:]):
-        lines += [
-            "",
-            f"  further turns lie in {', '.join(f'[{point_text.number(a)}, {point_text.number(b)}]' for a, b in rest)}",
-        ]
-    if edge.everywhere:
-        lines += _no_turn(edge, edge.everywhere)
-    if not edge.tried:
-        lines.append(f"  no value of {edge.variable} could be tested: {edge.obstacle}")
-    elif not edge.finished:
-        lines.append("  The budget ended before the search did. A larger one may move a turn, or find another.")
-    return lines
-
-
-def _turn(variable: str, turn: Turn) -> list[str]:
-    refuted, survives = (f"{variable} = {point_text.number(x)}" for x in (turn.refuted_at, turn.survives_at))
-    width, proved = max(len(refuted), len(survives)), turn.evidence.verdict == Verdict.PROVED
-    lines = [
-        f"  the claim fails {turn.fails} the turn, and survives {'above' if turn.fails == 'below' else 'below'} it",
-        f"    {turn.refutation.verdict + ' at':<12} {refuted:<{width}}   {turn.refutation.certificate}",
-        f"    {'survives at':<12} {survives:<{width}}   "
-        + ("decided at this value; evidence only for those beyond" if proved else _evidence(turn.evidence)),
-    ]
-    lines += [f"    witness      {point_text.point(turn.refutation.witness)}"] if turn.refutation.witness else []
-    lines += [f"                 {turn.refutation.reason}"] if turn.refutation.reason else []
-    lines += [f"    a guess      the turn is at {turn.guess}"] if turn.guess else []
-    return lines + [f"    {caveat}" for caveat in caveats(turn)]
-
-
-def caveats(turn: Turn) -> list[str]:
-    """Why the turn may not lie where it is shown."""
-    lines = [] if turn.narrow else ["The two values could not be brought closer."]
-    if turn.at_the_horizon:
-        lines.append("The witness is as extreme as the search goes, so the true turn may lie further on.")
-    for name in turn.moving_with:
-        size = turn.refutation.witness[name] if turn.refutation.witness else "its top"
-        lines.append(f"The value is still moving with {name}: it is that of {name} = {size}, and may go further.")
-    return lines
-
-
-def _evidence(result: Result) -> str:
-    others = "" if result.evidence.all_sizes or not result.evidence.sizes else "; other sizes were not tried"
-    return f"evidence, not a proof: {searched(result.evidence)}{others}"
-
-
-def _no_turn(edge: Edge, result: Result) -> list[str]:
-    first, last = (point_text.number(x) for x in (edge.tried[0], edge.tried[-1]))
-    values = f"at the {len(edge.tried)} values of {edge.variable} that were tried, from {first} to {last}"
-    if result.verdict.holds:
-        return [f"  no turn: the claim survives {values}", "  This is evidence, not a proof."]
-    witness = [f"  as at {point_text.point(result.witness)}; {result.certificate}"] if result.witness else []
-    return [f"  no turn: the claim fails {values}", *witness]
+        return "\n".join(edge_lines(self))

@@ -3,12 +3,12 @@
 from fractions import Fraction
 from functools import partial
 
+from lemmacheck.checks.searching import search_claim
 from lemmacheck.checks.sharpening.axis import restricted
 from lemmacheck.checks.sharpening.turns import Pair, Turns
-from lemmacheck.checks.variants import Trial
 from lemmacheck.effort import Effort, Share
 from lemmacheck.language.points import Witness
-from lemmacheck.search.scheduler import METHODS
+from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions
 
 _BACK_OFF = Fraction(1, 10**4)
 """A relative step into the failing side. Smaller sizes that fail there have the same turn, as far as it matters."""
@@ -32,5 +32,5 @@ def _fails_up_to(turns: Turns, pair: Pair, name: str, size: int, effort: Effort)
     step = (abs(value) or 1) * _BACK_OFF * (1 if value > other else -1)
     reader = turns.axis.reader(value if scale.stride == 1 else value + step)
     view = partial(restricted, name=name, lo=None, hi=Fraction(size))
-    trial = Trial(reader, Share(effort, _WORK), turns.seed, METHODS - {"hypothesis"}, turns.failing[value].hints, view)
-    return trial.scheduler(trial.effort)[0].run() is not None
+    options = SearchOptions(turns.seed, WITHOUT_HYPOTHESIS, turns.failing[value].hints)
+    return search_claim(reader, Share(effort, _WORK), options, view)[0].finding is not None

@@ -1,24 +1,15 @@
 """The values that are tried for a variable, numbered in order, so that bisection is as quick for 1e-9 as for 1e9."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
+
+from lemmacheck.search.rounding import exponent, significant
 
 DIGITS = 10
 _DECADE: int = 9 * 10 ** (DIGITS - 1)
 _LEAST, _MOST = -20, 40
 WIDTH = Fraction(2, 10**7)
 """The relative distance across a turn. Witnesses go much closer to it, which keeps the other side clear of it."""
-
-
-def _exponent(x: Fraction) -> int:
-    guess = math.floor(math.log10(abs(x.numerator)) - math.log10(x.denominator))
-    return guess + (abs(x) >= Fraction(10) ** (guess + 1)) - (abs(x) < Fraction(10) ** guess)
-
-
-def rounded(x: Fraction, digits: int, towards: Callable[[Fraction], int] = round) -> Fraction:
-    unit = Fraction(10) ** (_exponent(x) + 1 - digits) if x else Fraction(1)
-    return towards(x / unit) * unit
 
 
 class Scale:
@@ -34,6 +25,9 @@ class Scale:
 
     def value(self, index: int) -> Fraction:
         return Fraction(index)
+
+    def moved(self, value: Fraction, steps: int) -> Fraction:
+        return self.value(self.index(value) + steps)
 
     def end(self, direction: int) -> Fraction:
         return direction * Fraction(10) ** _MOST
@@ -54,10 +48,10 @@ class Decimals(Scale):
 
     def index(self, value: Fraction) -> int:
         """Of the nearest decimal towards zero."""
-        if not value or (exponent := _exponent(value)) < _LEAST:
+        if not value or (power := exponent(value)) < _LEAST:
             return 0
-        mantissa = int(abs(value) / Fraction(10) ** (exponent + 1 - DIGITS))
-        return (1 if value > 0 else -1) * ((exponent - _LEAST) * _DECADE + mantissa - _DECADE // 9 + 1)
+        mantissa = int(abs(value) / Fraction(10) ** (power + 1 - DIGITS))
+        return (1 if value > 0 else -1) * ((power - _LEAST) * _DECADE + mantissa - _DECADE // 9 + 1)
 
     def value(self, index: int) -> Fraction:
         decades, rest = divmod(abs(index) - 1, _DECADE)
@@ -67,7 +61,7 @@ class Decimals(Scale):
     def beside(self, value: Fraction, direction: int) -> Fraction:
         index = self.index(value)
         following = self.value(index if (self.value(index) - value) * direction > 0 else index + direction)
-        shortest = (rounded(following, digits, math.ceil if direction > 0 else math.floor) for digits in range(1, 9))
+        shortest = (significant(following, n, math.ceil if direction > 0 else math.floor) for n in range(1, 9))
         return next((x for x in shortest if self.narrow(x, value)), following)
 
     def narrow(self, a: Fraction, b: Fraction) -> bool:

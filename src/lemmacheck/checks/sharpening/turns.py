@@ -6,16 +6,18 @@ from fractions import Fraction
 from functools import partial
 from itertools import groupby, pairwise
 
+from lemmacheck.checks import evidence
 from lemmacheck.checks.result import Result, Verdict
+from lemmacheck.checks.searching import search_claim
 from lemmacheck.checks.sharpening.axis import Axis, Bound, restricted
 from lemmacheck.checks.sharpening.pushing import Hit, Pusher
-from lemmacheck.checks.variants import Trial, Variant
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.pace import Spent
 from lemmacheck.effort import Effort, Share
 from lemmacheck.language.claim import Claim
-from lemmacheck.search.scheduler import METHODS
-from lemmacheck.search.scorer import Finding
+from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.scheduler import METHODS, WITHOUT_HYPOTHESIS, SearchOptions
+from lemmacheck.trace.reader import Reader, ReadOptions
 
 MOST_TURNS = 4
 """Further turns are not narrowed."""
@@ -27,7 +29,7 @@ class Turns:
     """What is known along an axis. A failure is certain; a value that holds may yet be overturned."""
 
     def __init__(self, claim: Claim, axis: Axis, effort: Effort, seed: int) -> None:
-        self.claim, self.axis, self.effort, self.seed = replace(claim, examples=()), axis, effort, seed
+        self.claim, self.axis, self.effort, self.seed = claim, axis, effort, seed
         self.failing: dict[Fraction, Hit] = {}
         self.holding: dict[Fraction, Result] = {}
         self.untested: set[Fraction] = set()
@@ -76,7 +78,7 @@ class Turns:
                 hit: Hit | None = self.failing[value]
                 direction, step = 1 if limit > value else -1, 0
                 while hit:
-                    beyond = scale.beside(scale.value(scale.index(hit.value) + direction * step), direction)
+                    beyond = scale.beside(scale.moved(hit.value, direction * step), direction)
                     hit = self._look(hit, beyond) if (limit - beyond) * direction > 0 else None
                     step = 30 * max(step, scale.stride // 4) + 1
 
@@ -98,32 +100,32 @@ class Turns:
     def _look(self, near: Hit | None, value: Fraction, *, thorough: bool = False, noting: bool = True) -> Hit | None:
         """Search the claim at one value, at all its sizes."""
         reader = self.axis.reader(value)
-        reader.clock = self.effort
         share = Share(self.effort, self._thorough if thorough else self._quick, self._most + self._thorough * thorough)
-        trial = Trial(reader, share, self.seed, METHODS if thorough else METHODS - {"hypothesis"}, simplifies=False)
-        trial.hints = near.hints if near else trial.hints
-        if found := self._hit(value, result := trial.run()):
-            return found
+        options = SearchOptions(self.seed, METHODS if thorough else WITHOUT_HYPOTHESIS)
+        searched, walk = search_claim(reader, share, replace(options, hints=near.hints) if near else options)
+        if searched.finding:
+            self._keep(hit := Hit.of(value, searched.finding))
+            return hit
+        result = evidence.concluded(Result.blank(self.claim), searched, walk)
         self.effort.spend(0)  # a search that was cut short is no evidence
         starved = (share.over_budget or result.evidence.admissible) and not result.evidence.undecided
         if result.verdict == Verdict.INCONCLUSIVE and starved and self._most < self.effort.allowance:
             self._quick, self._most = 2 * self._quick, 4 * self._most
             return self._look(near, value, thorough=thorough, noting=noting)
         if noting and result.verdict.holds:
-            self.holding[value] = replace(result, file=self.claim.file)
+            self.holding[value] = replace(result, erratum=None)
         elif noting:
             self.untested.add(value)
             self.obstacle = self.obstacle or reader.malformed or result.reason
         return None
 
-    def _hit(self, value: Fraction, result: Result) -> Hit | None:
-        reader = self.axis.reader(value)
-        if result.witness is None or (statement := reader.at(result.witness)) is None:
-            return None
-        outcome = Outcome.VIOLATED if result.verdict == Verdict.REFUTED else Outcome.UNDEFINED
-        point = {name: result.witness[name] for name in statement.names}
-        self._keep(hit := Hit.of(value, Finding(statement, point, outcome, result.found_by or "")))
-        return hit
+    def _keep_at_its_value(self, finding: Finding) -> bool:
+        """Keep a witness of the claim with the variable free, as one at the value that the variable has there."""
+        value = Fraction(finding.point[self.axis.name])
+        if statement := self.axis.reader(value).at(finding.point):
+            point = {name: finding.point[name] for name in statement.names}
+            self._keep(Hit.of(value, replace(finding, statement=statement, point=point, ruling=None)))
+        return statement is not None
 
     def _look_past_the_end(self, direction: int) -> None:
         """Every value so far fails. Follow the witness outwards, unless the survey has reached a bound."""
@@ -168,11 +170,10 @@ class Turns:
         for lo, hi in stretches if values else [(None, None)]:
             if (lo, hi) not in self._swept:
                 self._swept.add((lo, hi))
-                reader, view = Variant(self.claim), partial(restricted, name=self.axis.name, lo=lo, hi=hi)
-                reader.clock = self.effort
-                result = Trial(reader, Share(self.effort, self._thorough), self.seed, view=view, simplifies=False).run()
-                if result.witness and self._hit(Fraction(result.witness[self.axis.name]), result):
+                view, share = partial(restricted, name=self.axis.name, lo=lo, hi=hi), Share(self.effort, self._thorough)
+                searched, walk = search_claim(Reader(self.claim, ReadOptions()), share, SearchOptions(self.seed), view)
+                if searched.finding and self._keep_at_its_value(searched.finding):
                     return True
                 self.effort.spend(0)
-                self.obstacle = result.reason or self.obstacle
+                self.obstacle = evidence.concluded(Result.blank(self.claim), searched, walk).reason or self.obstacle
         return False

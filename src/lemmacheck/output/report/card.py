@@ -3,7 +3,6 @@
 import hashlib
 import os
 
-from lemmacheck.checks.check import statement_at
 from lemmacheck.checks.result import LinkResult, Result
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
@@ -77,7 +76,7 @@ def _exhibits(claim: Claim, result: Result) -> dict[str, object]:
     if given is None or not (fails or (figures.can_draw() and not identity)):
         return exhibits
     try:
-        statement, point = statement_at(reader := Reader(claim), given)
+        statement, point = (reader := Reader(claim)).statement_at(given)
         if statement and fails and (found := script(claim.name, claim.file, statement, point)):
             listed = highlighted(found.code) if len(found.code) < _LONGEST_HIGHLIGHTED else found.code
             exhibits |= {"script": found, "listing": listed}

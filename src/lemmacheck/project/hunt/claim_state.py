@@ -9,8 +9,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from lemmacheck.checks import evidence
-from lemmacheck.checks.check import Check, statement_at
+from lemmacheck.checks import evidence, searching
+from lemmacheck.checks.certify import certify, rerun_survivor
+from lemmacheck.checks.check import refutation
 from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, Evidence, Result, Verdict
 from lemmacheck.core.judge import Judge
 from lemmacheck.core.pace import Spent
@@ -23,7 +24,8 @@ from lemmacheck.project.ledger.baseline import Baseline
 from lemmacheck.project.ledger.files import LedgerError
 from lemmacheck.project.ledger.witnesses import store_witness
 from lemmacheck.project.runner import RunOptions, run_claim, working_on
-from lemmacheck.search.scorer import Finding
+from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.sizes import SizeWalk
@@ -124,18 +126,19 @@ class ClaimState:
                 self._judge(_with_evidence(self.result, job_result), job_result, seed, simplify=simplify)
 
     def _judge(self, result: Result, job_result: JobResult, seed: int, *, simplify: bool) -> None:
-        check = Check(self._reader, Effort(_SIMPLIFYING_SECONDS), seed)
-        statement, point = (None, {}) if job_result.point is None else statement_at(self._reader, job_result.point)
+        statement, point = (None, {}) if job_result.point is None else self._reader.statement_at(job_result.point)
         if statement is None or not (outcome := Judge(statement).rule(point).outcome).fails:
-            self.result = self._without_a_witness(result, job_result, check)
+            self.result = self._without_a_witness(result, job_result)
             return
         finding = Finding(statement, point, outcome, f"{job_result.method}, in a hunt")
         blank = replace(result, notes=(), reason=None, evidence=replace(result.evidence, closest=None))
-        self._keep(check.certify(blank, finding))
+        effort, options = Effort(_SIMPLIFYING_SECONDS), SearchOptions(seed, measuring=True)
+        self._keep(certify(self._reader, finding, blank))
         if simplify and self.stored:
-            self._keep(check.certify(blank, check.simplify(finding)))
+            simpler = searching.simplify(self._reader, finding, effort, seed)
+            self._keep(refutation(self._reader, simpler, blank, effort, options))
 
-    def _without_a_witness(self, result: Result, job_result: JobResult, check: Check) -> Result:
+    def _without_a_witness(self, result: Result, job_result: JobResult) -> Result:
         """One doubt withholds `survived` for the rest of the hunt. Short of that, any one search may earn it."""
         if result.evidence.doubt is not None:
             return result
@@ -143,10 +146,10 @@ class ClaimState:
             return evidence.doubted(result, doubt.point, evidence.shortfall(job_result.tally))
         if result.verdict == Verdict.SURVIVED or not job_result.tally.earns_survival:
             return result
-        read = (statement_at(self._reader, point) for point in job_result.held)
+        read = (self._reader.statement_at(point) for point in job_result.held)
         judged = [(Judge(statement), point) for statement, point in read if statement]
         held = [Held(judge, point, judge.rule(point), ordinary=True) for judge, point in judged]
-        return check.rerun_survivor(replace(result, verdict=Verdict.SURVIVED, reason=None), held)
+        return rerun_survivor(self._reader, replace(result, verdict=Verdict.SURVIVED, reason=None), held)
 
     def _keep(self, result: Result) -> None:
         """Take a result as the claim's own, and store its witness in place of the earlier one."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.effort import Effort
-from lemmacheck.search.scheduler import Scheduler
+from lemmacheck.search.scheduler import SearchOptions, search
 from lemmacheck.search.tally import Tally
 
 
@@ -39,9 +39,9 @@ class Job:
                 sizes.append(statement.sizes)
                 yield statement
 
-        scheduler = Scheduler(statements(), Effort(self.seconds), self.seed)
-        finding = scheduler.run()
-        tally = replace(scheduler.tally, open_points=[], held_points=[])  # these hold balls, which do not pickle
+        searched = search(statements(), Effort(self.seconds), SearchOptions(self.seed))
+        finding = searched.finding
+        tally = replace(searched.tally, open_points=[], held_points=[])  # these hold balls, which do not pickle
         if finding:
             return JobResult(tally, sizes, finding.point, finding.method)
-        return JobResult(tally, sizes, held=tuple(held.point for held in scheduler.tally.held_points))
+        return JobResult(tally, sizes, held=tuple(held.point for held in searched.tally.held_points))

@@ -20,7 +20,7 @@ from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Assumption, Link, Point, Statement, flat
 from lemmacheck.effort import Effort
 from lemmacheck.language import point_text
-from lemmacheck.search.scheduler import METHODS, Scheduler
+from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions, search
 from lemmacheck.search.simplify import simplified
 
 _WORK = 0.15
@@ -129,8 +129,8 @@ class _Graph(Builder):
             vacuous=False,
         )
         effort = Effort(work=_WORK)
-        finding = Scheduler([statement], effort, 0, METHODS - {"hypothesis"}).run() if statement.links else None
-        point = simplified(finding, lambda sizes: None, effort, 0).point if finding else None
+        finding = search([statement], effort, SearchOptions(0, WITHOUT_HYPOTHESIS)).finding if statement.links else None
+        point = simplified(finding, effort, 0).point if finding else None
         return {self.labels[name]: value for name, value in point.items()} if point else None
 
     @property

@@ -1,0 +1,57 @@
+"""What each step costs, in nominal seconds. Without a time budget, a check counts these in place of the clock.
+
+They were fitted on one core of an AMD EPYC. `python benchmarks/speed.py` compares the counted work with the time.
+"""
+
+from typing import NamedTuple
+
+from lemmacheck.core.exact import OPERATION_WORK
+
+
+class Cost(NamedTuple):
+    """A fixed part, and a part for each of some things."""
+
+    fixed: float
+    each: float = 0.0
+
+    def of(self, count: float = 0) -> float:
+        return self.fixed + self.each * count
+
+
+# By the steps of the tracer
+READING = Cost(2e-4, 6e-6)
+
+# By the nodes of a statement
+NEW_SCORER = Cost(4e-4, 4e-6)
+NEW_OBJECTIVE = Cost(1e-3, 1.2e-5)
+READING_AGAIN = Cost(1e-3, 2e-5)
+"""At another value of a constant."""
+READING_SMALLER = Cost(3e-4, 1e-5)
+"""At a smaller size."""
+
+# By the scalar operations of the judge
+RULING = Cost(1.5e-4, OPERATION_WORK)
+CONSTANTS = Cost(0, OPERATION_WORK)
+
+# By the NumPy calls of a batch, and by the numbers that are computed for each point in it
+BATCH = Cost(8e-5, 1.1e-6)
+POINT = Cost(2e-8, 1.5e-9)
+WITH_GRADIENT = 3.5
+"""How many times as much a batch costs with its gradient or its noise."""
+
+# By the coordinates
+EXACT_POINT = Cost(0, 4e-6)
+FLOAT_POINT = Cost(0, 1.2e-8)
+SAMPLING = Cost(0, 3e-8)
+QUASI_NEWTON_STEP = Cost(1.5e-4, 6e-8)
+
+# By the work of one ruling
+HYPOTHESIS_EXAMPLE = Cost(7e-4, 3)
+
+SAMPLING_A_NUMBER = 1e-5
+SAMPLING_AN_ARRAY = 5e-4
+POINT_SEEN_BEFORE = 1e-5
+FIRST_LOOK = 0.004
+"""The least that the search spends on a size."""
+QUICK_RULING = 0.003
+"""Up to this cost of one ruling, points are judged on a mere chance."""
