@@ -1,10 +1,13 @@
-"""A user's project in a temporary folder, to run the plugin and the command line on."""
+"""Which tests are slow; and a user's project in a temporary folder, to run the plugin and the command line on."""
 
+import inspect
 import json
+import re
 import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,47 @@ from lemmacheck.output.cli import main
 from lemmacheck.project import discovery
 
 HEADER = "import numpy as np\nfrom lemmacheck import *\n"
+STARTS_A_PROCESS = re.compile(r"\.(pytest|python)\(|subprocess\.|run_pytest\(|LocalPool|ClusterPool|\"hunt\b")
+SLOW_FILES = """
+    test_audit test_corpus test_docs test_experts test_ftrl test_guard test_history test_ledger test_limits test_linalg
+    test_notebook test_random_programs test_report test_report_browser test_rerun test_rewording test_sharpen
+    test_survival test_verdicts test_vocabulary test_workers
+""".split()
+SLOW_TESTS = """
+    test_a_wide_ball_encloses_the_value_at_every_point_of_it
+    test_json_has_exact_witnesses
+    test_the_script_of_a_known_witness_prints_the_judges_sides
+    test_what_has_no_one_value_is_never_given_one
+""".split()
+FAST_TESTS = """
+    test_a_card_has_the_code_the_links_the_sequence_and_the_script
+    test_a_hypothesis_that_moves_with_the_variable
+    test_a_ledger_of_format_1_opens_whole_and_keeps_guarding
+    test_a_repaired_claim_fails_until_it_is_recorded
+    test_sizes_and_assumptions
+    test_values_shapes_kinds_and_ties_are_numpys
+""".split()
+"""These are in slow files, and are kept so that the fast tests reach every folder of the package."""
+
+
+def is_slow(item):
+    if not isinstance(item, pytest.Function):
+        return True  # a claim of the casebook
+    if item.originalname in FAST_TESTS:
+        return False
+    listed = item.path.stem in SLOW_FILES or item.originalname in SLOW_TESTS
+    return listed or starts_a_process(item.function)
+
+
+@cache
+def starts_a_process(test):
+    return bool(STARTS_A_PROCESS.search(inspect.getsource(test)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 @dataclass

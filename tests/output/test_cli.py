@@ -169,3 +169,15 @@ def test_a_copy_of_the_casebook_stands_alone(project):
     run = project.pytest("copy/claims", "-k", "power_fact and not fixed")
     assert run.code == 0
     assert "power_fact (erratum)" in run.out
+    assert "not recorded" not in run.out
+
+
+def test_a_copy_of_the_casebook_has_the_ledger_without_its_lock(project, monkeypatch):
+    project.write("package/casebook/claims/a.py", TRUE)
+    project.lemmacheck("record", "package/casebook/claims")
+    project.write("package/casebook/reports/ledger/.lock", "", header="")
+    monkeypatch.setattr("lemmacheck.output.cli.init._PACKAGE", project.root / "package")
+    assert project.lemmacheck("init", "--casebook", "copy").code == 0
+    assert sorted(path.name for path in Path("copy").rglob(".*")) == [".gitattributes", ".gitignore"]
+    project.edit("copy/claims/a.py", "le=9", "le=8")
+    assert "CHANGED  holds" in project.lemmacheck("check", "copy/claims").out

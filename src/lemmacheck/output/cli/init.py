@@ -15,7 +15,12 @@ _CASEBOOK = ("claims", "algorithms", "strategies", "reports")
 
 def _files(root: Path, folders: tuple[str, ...]) -> dict[Path, Path]:
     found = (file for folder in folders for file in sorted((root / folder).rglob("*")))
-    return {file.relative_to(root): file for file in found if file.is_file() and file.suffix not in (".pyc", ".html")}
+    return {file.relative_to(root): file for file in found if file.is_file() and not _is_leftover(file)}
+
+
+def _is_leftover(file: Path) -> bool:
+    """Whether a run left the file behind: bytecode, a report, or the ledger's lock or one of its drafts."""
+    return file.suffix in (".pyc", ".html") or (file.name.startswith(".") and not file.name.startswith(".git"))
 
 
 @click.command("init")
