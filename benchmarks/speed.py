@@ -16,11 +16,13 @@ import numpy as np
 from tabulate import tabulate
 
 from lemmacheck import check, forall, integers, reals, simplex
+from lemmacheck.checks.searching import search_claim
 from lemmacheck.core.judge import Judge
 from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.sampling import Samplers
+from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.search.scorer import Aim, Scorer
 from lemmacheck.search.simplify import simplified
 from lemmacheck.trace.reader import Reader
@@ -99,7 +101,7 @@ def against_hypothesis():
     drawn = check(tsallis, 3, methods={"hypothesis"})
     whole = check(tsallis, 3)
     scorer = Scorer(Reader(tsallis).read({}), Effort(work=np.inf), RNG)
-    z, scorer.quiet = RNG.normal(size=(scorer.space.dimension, 4096)), True
+    z = RNG.normal(size=(scorer.space.dimension, 4096))
     rates = {
         "Hypothesis with mpmath": drawn.evidence.hypothesis_examples / drawn.seconds,
         "the batched path, from coordinates to scores": z.shape[1] / best(lambda: scorer.probe(z, Aim(""), -1.0), 25),
@@ -131,6 +133,16 @@ def growth():
         rows.append([T, *(f"{t:.2f} s" for t in times), f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"])
         tracemalloc.stop()
     return rows, ["Fixed-Share, N = 16: T", "trace", "judge", "simplify", "check, true", "check, false", "peak memory"]
+
+
+def costs():
+    """The costs in src/lemmacheck/costs.py are right if each ratio is near 1."""
+    rows = []
+    for label, claim in (("Tsallis bound", tsallis), ("Fixed-Share, T = 200", share_at(200, 0))):
+        effort, start = Effort(work=2), time.process_time()
+        search_claim(Reader(claim), effort, SearchOptions())
+        rows.append([label, f"{(time.process_time() - start) / effort.used:.2f}"])
+    return rows, ["search", "seconds for one unit of work"]
 
 
 def interfaces():
@@ -165,5 +177,5 @@ def interfaces():
 
 if __name__ == "__main__":
     with np.errstate(all="ignore"):
-        for part in (evaluator, against_hypothesis, growth, interfaces):
+        for part in (evaluator, against_hypothesis, growth, costs, interfaces):
             print(tabulate(*part(), "github", disable_numparse=True), end="\n\n", flush=True)

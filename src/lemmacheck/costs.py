@@ -1,6 +1,6 @@
 """What each step costs, in nominal seconds. Without a time budget, a check counts these in place of the clock.
 
-They were fitted on one core of an AMD EPYC. `python benchmarks/speed.py` compares the counted work with the time.
+`python benchmarks/speed.py` compares the counted work with the time.
 """
 
 from typing import NamedTuple

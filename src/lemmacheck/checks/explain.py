@@ -1,11 +1,11 @@
 """What a ruling shows at its point: the sides of each link, and what has no value."""
 
 from dataclasses import replace
-from typing import Any
 
 import mpmath
 import numpy as np
 from flint import arb
+from numpy.typing import NDArray
 
 from lemmacheck.checks.result import LinkResult
 from lemmacheck.core.gaps import relative_gap, sides_at
@@ -18,7 +18,7 @@ from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.search.obstacles import NEGLIGIBLE
 
 
-def digits(x: Any, count: int = 6) -> str:
+def digits(x: balls.Number, count: int = 6) -> str:
     if not has_value(x):
         return "no value" if x is UNDEFINED else "unknown"
     if arb(x).contains(0):
@@ -95,6 +95,6 @@ def hints(statement: Statement, ruling: Ruling) -> list[str]:
     return []
 
 
-def _symmetric(A: Any) -> bool:
+def _symmetric(A: NDArray[np.object_]) -> bool:
     square = A.ndim == 2 and A.shape[0] == A.shape[1] > 1 and all(map(has_value, A.flat))
     return bool(square and all(arb(a).overlaps(arb(b)) for a, b in zip(A.flat, A.T.flat)))

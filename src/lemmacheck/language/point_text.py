@@ -1,9 +1,9 @@
 """Points and sizes as people read them."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from itertools import groupby
-from typing import Any
 
 from lemmacheck.core.statement import flat
 from lemmacheck.language.points import write
@@ -15,7 +15,7 @@ _LONGEST_SIZES = 60
 """Characters of the list of values that one size took."""
 
 
-def number(x: Any) -> str:
+def number(x: int | Fraction) -> str:
     """A fraction, or a decimal where that is shorter or easier to read."""
     fraction = str(write(x))
     places = max((x.denominator & -x.denominator).bit_length(), x.denominator.bit_length() // 2)
@@ -30,7 +30,7 @@ def number(x: Any) -> str:
     return min(fraction, f"{sign}{significant[0]}.{significant[1:]}".rstrip(".") + f"e{exponent}", key=len)
 
 
-def _value(value: Any, show: Any, *, whole: bool = False) -> str:
+def _value(value: object, show: Callable[..., str], *, whole: bool = False) -> str:
     if not isinstance(value, list):
         return str(show(value))
     if whole or len(flat(value)) <= _LONGEST_ARRAY or len(value) < 10:
@@ -39,7 +39,7 @@ def _value(value: Any, show: Any, *, whole: bool = False) -> str:
     return f"[{first}, ... {len(value) - 8} more ..., {last}]"
 
 
-def _approximate(x: Any) -> str:
+def _approximate(x: Fraction) -> str:
     text = number(x)
     if len(text) <= 8:
         return text
@@ -48,13 +48,13 @@ def _approximate(x: Any) -> str:
     return f"{float(x):.5g}" if 1e-307 < abs(x) < 1e307 else "tiny" if abs(x) < 1 else "huge"
 
 
-def point(values: Mapping[str, Any], *, exact: bool = True) -> str:
+def point(values: Mapping[str, object], *, exact: bool = True) -> str:
     whole = ", ".join(f"{name} = {_value(value, number if exact else _approximate)}" for name, value in values.items())
     return whole if exact else textwrap.shorten(whole, _LONGEST_APPROXIMATION, placeholder=" ...")
 
 
-def example(values: Mapping[str, Any]) -> str:
-    def literal(x: Any) -> str:
+def example(values: Mapping[str, object]) -> str:
+    def literal(x: Fraction) -> str:
         return text if (text := number(x)).lstrip("-").isdigit() else f'"{text}"'
 
     return f"@example({', '.join(f'{name}={_value(value, literal, whole=True)}' for name, value in values.items())})"

@@ -33,13 +33,13 @@ def read_number(value: Any) -> int | Fraction:
     return int(number) if number.denominator == 1 else number
 
 
-def read(value: Any) -> Any:
+def read(value: object) -> object:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     return [read(entry) for entry in value] if isinstance(value, list | tuple | range) else read_number(value)
 
 
-def read_point(given: Mapping[str, Any], names: Sequence[str]) -> Point:
+def read_point(given: Mapping[str, object], names: Sequence[str]) -> Point:
     if set(given) != set(names):
         raise ClaimError(f"The point gives ({', '.join(given)}). Give a value for each of ({', '.join(names)}).")
     point = {}
@@ -81,12 +81,12 @@ class Witness(dict[str, Any]):
     def numpy(self) -> dict[str, Any]:
         """The point as ints, floats and NumPy arrays. Rounding it may lose the violation."""
 
-        def convert(value: Any) -> Any:
+        def convert(value: Fraction) -> object:
             array = np.array(value, dtype=object)
             whole = array.size and all(type(x) is int and abs(x) < 2**63 for x in array.flat)
-            return (
-                array.astype(int if whole else float) if array.shape else value if type(value) is int else float(value)
-            )
+            if array.shape:
+                return array.astype(int if whole else float)
+            return value if isinstance(value, int) else float(value)
 
         return {name: convert(value) for name, value in self.items()}
 

@@ -6,7 +6,7 @@ needs to be right for a verdict to be: the judge checks the equations like any o
 
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,14 @@ from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.statement import Statement, Variable
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import Algebra
+from lemmacheck.search.charts import Floats, Indices, Mask
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.quadrics import Quadric
 
 _MOST_EQUATIONS = 128
 _MOST_UNKNOWNS = 1024
 _STEP = 1 / 64
-Direction = tuple[Variable, Any]
+Direction = tuple[Variable, Indices]
 """A variable, and an array of -1, 0 and 1 along which it can move and stay of its kind."""
 
 
@@ -151,7 +152,7 @@ def _blocks(program: FloatProgram, statement: Statement, directions: list[Direct
         values = rescale(values.astype(object), None).astype(float) if rescale else values
         base[v.name] = (np.ceil(values) if v.integer else values)[..., None]
 
-    def differences(moves: Any) -> tuple[Any, Any]:
+    def differences(moves: Floats) -> tuple[Floats, Mask]:
         """The slope of each equation along each column of `moves`, and whether it is straight there."""
         levels = []
         for t in (0, _STEP, 2 * _STEP):

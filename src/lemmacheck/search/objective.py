@@ -1,7 +1,6 @@
 """What the search minimises: the margins of a statement and of its hypotheses, as functions of the coordinates."""
 
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
 from lemmacheck.search.charts import Floats
 from lemmacheck.search.equalities import conjuncts
-from lemmacheck.search.floats import FloatProgram
+from lemmacheck.search.floats import FloatProgram, Tape
 from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
 
@@ -50,13 +49,13 @@ class Objective:
         outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
         self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES)
 
-    def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Any, Floats, Floats | None]:
+    def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Tape, Floats, Floats | None]:
         """The tape, the goals and the slacks of a batch."""
         tape = self.program.run(self.space.given(z) | {_FLOOR: np.array([floor])}, keep=keep)
         slacks = None if self.slacks is None else spread(tape[self.slacks], z.shape[1])
         return tape, spread(tape[self.goals], z.shape[1]), slacks
 
-    def backward(self, tape: Any, on_goals: Floats, on_slacks: Floats | None, *, noise: bool) -> tuple[Floats, Floats]:
+    def backward(self, tape: Tape, on_goals: Floats, on_slacks: Floats | None, *, noise: bool) -> tuple[Floats, Floats]:
         """The gradient of a weighted sum of the goals and slacks, and its rounding noise if that is asked for."""
         seeds = {self.goals: on_goals}
         if self.slacks is not None and on_slacks is not None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from math import isqrt
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -38,7 +37,7 @@ class Quadric:
         graph = Algebra()
         residual = self._residual(graph, {v.name: graph.add("input", (), v.shape, v.name) for v in self.variables})
 
-        def at(point: Point) -> Any:
+        def at(point: Point) -> fmpq | None:
             return value if type(value := settled(graph.nodes, [residual], point)[0]) is fmpq else None
 
         rng = np.random.default_rng(0)

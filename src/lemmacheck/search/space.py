@@ -1,11 +1,10 @@
 """The coordinates of a statement's points: from them to floats and to exact points, and back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -21,6 +20,7 @@ from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
 from lemmacheck.search.charts import Floats, Mask
 from lemmacheck.search.equalities import Completion
 from lemmacheck.search.floats import FloatProgram
+from lemmacheck.search.rounding import Rational
 
 _CLOSE = 18.0
 """Beyond this coordinate, a float keeps too few digits of the distance to a bound."""
@@ -84,7 +84,7 @@ class Space:
             lo, hi = (None if bound is None else _column(next(found), v) for bound in (v.lo, v.hi))
         return Block(v, slice(start, start + v.size), lo, hi, dependent)
 
-    def given(self, z: Floats) -> dict[Any, Floats]:
+    def given(self, z: Floats) -> dict[Hashable, Floats]:
         """The inputs of `graph`, for a batch of coordinates."""
         return {b.variable.name: z[b.rows].reshape(*b.variable.shape, z.shape[1]) for b in self.blocks}
 
@@ -140,7 +140,9 @@ class Space:
             self._fixed_bounds[v.name] = found[0], found[1]
         return found[0], found[1]
 
-    def point(self, z: Floats, chosen: Mapping[str, Any] | None = None, *, snap: bool = False) -> Point | None:
+    def point(
+        self, z: Floats, chosen: Mapping[str, Callable[[Point], object]] | None = None, *, snap: bool = False
+    ) -> Point | None:
         """The exact point at one column of coordinates.
 
         `chosen` maps a variable to a function, which gives its value from the point so far. With `snap`, each
@@ -156,13 +158,13 @@ class Space:
             else:
                 raw = self._raw_entries(v, z[block.rows], tape[self._raw[v.name]].ravel(), point)
                 if snap and raw is not None and not v.integer:
-                    raw = [balls.simplest(x - (near := (abs(x) + 1) / 10**6), x + near) for x in raw]
+                    raw = [balls.simplest(x - (near := (abs(Fraction(x)) + 1) / 10**6), x + near) for x in raw]
                 point[v.name] = None if raw is None else self.decode(v, raw, point)
             if point[v.name] is None:
                 return None
         return self.complete(point)
 
-    def _raw_entries(self, v: Variable, z: Floats, floats: Floats, point: Point) -> list[Any] | None:
+    def _raw_entries(self, v: Variable, z: Floats, floats: Floats, point: Point) -> list[Rational] | None:
         at_bound = ((z < -_CLOSE) & (v.lo is not None)) | ((z > _CLOSE) & (v.hi is not None))
         if (v.lo is None) != (v.hi is None):  # far from zero, a float loses a small step from the bound as well
             at_bound |= np.exp(z if v.hi is None else -z) < 1e-8 * np.abs(floats)
@@ -171,11 +173,11 @@ class Space:
         floats = np.where(at_bound, 0.0, floats)
         if not np.isfinite(floats).all():
             return None
-        raw: list[Any] = list(map(int, floats.tolist())) if v.integer else charts.rationals(floats)
+        raw: list[Rational] = [*(map(int, floats.tolist()) if v.integer else charts.rationals(floats))]
         if at_bound.any():
             if (bounds := self.bounds(v, point)) is None:
                 return None
-            known: dict[Any, Any] = {}
+            known: dict[tuple[float, int, int], Rational] = {}
             for k, far in zip(np.flatnonzero(at_bound).tolist(), z[at_bound].tolist()):
                 key = far, id(bounds[0][k]), id(bounds[1][k])
                 if key not in known:
@@ -183,7 +185,7 @@ class Space:
                 raw[k] = int(known[key]) if v.integer else known[key]
         return raw
 
-    def decode(self, v: Variable, raw: list[Any], point: Point) -> Any:
+    def decode(self, v: Variable, raw: list[Rational], point: Point) -> object:
         """The member of a domain that a point of its box stands for."""
         array = np.array(raw, dtype=object).reshape(v.shape)
         value = (KINDS[v.kind].before_decoding(array) if v.size else array).tolist()
@@ -239,14 +241,14 @@ def _column(bound: Floats, v: Variable) -> Floats:
     return np.broadcast_to(bound, v.shape).reshape(-1, 1) if bound.shape else bound.reshape(1, 1)
 
 
-def _rational(x: Any, end: Any) -> Fraction | None:
+def _rational(x: balls.Number, end: Callable[[arb], arb]) -> Fraction | None:
     """A rational as it is, and of a ball the end that `end` picks."""
     if type(x) is not fmpq:
         x = balls.midpoint(end(x)) if balls.has_value(x) else None
     return None if x is None else balls.fraction(x)
 
 
-def _exact_value(program: ExactProgram, node: int, given: Mapping[Any, Any]) -> Any:
+def _exact_value(program: ExactProgram, node: int, given: Mapping[Hashable, object]) -> object:
     """The value of a node as a value of a point. An irrational is rounded towards zero, so it stays in a ball."""
     with balls.precision(2048):
         value = program.at(given)[node]

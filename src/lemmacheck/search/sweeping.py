@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import count
 from math import prod
-from typing import Any
 
 import numpy as np
 
+from lemmacheck.search.charts import Floats
 from lemmacheck.search.space import Space
 
 _MOST_ENTRIES = 12
 
 
-def sweep(space: Space, width: int) -> Iterator[Any]:
+def sweep(space: Space, width: int) -> Iterator[Floats]:
     """Batches of coordinates, over cubes of growing side that start at the point of the domain nearest to zero."""
     blocks = space.blocks
     if space.dimension > _MOST_ENTRIES or any(block.dependent or not block.variable.integer for block in blocks):
