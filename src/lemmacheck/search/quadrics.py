@@ -43,7 +43,10 @@ class Quadric:
         rng = np.random.default_rng(0)
         start, step = ({v.name: rng.integers(-99, 99, v.shape) for v in self.variables} for _ in range(2))
         line = [at({name: (start[name] + t * step[name]).tolist() for name in start}) for t in range(-2, 3)]
-        if any(y is None for y in line) or any(np.diff(line, 3)) or not all(np.diff(line, 2)):
+        if any(y is None for y in line):
+            return None
+        bends = np.diff(np.array(line), 2)
+        if any(np.diff(bends)) or not all(bends):
             return None
         return next((point for point in self._simple_points() if at(point) == 0), None)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -248,7 +249,7 @@ def _rational(x: balls.Number, end: Callable[[arb], arb]) -> Fraction | None:
     return None if x is None else balls.fraction(x)
 
 
-def _exact_value(program: ExactProgram, node: int, given: Mapping[Hashable, object]) -> object:
+def _exact_value(program: ExactProgram, node: int, given: Mapping[Any, object]) -> object:
     """The value of a node as a value of a point. An irrational is rounded towards zero, so it stays in a ball."""
     with balls.precision(2048):
         value = program.at(given)[node]
