@@ -16,7 +16,7 @@ from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, UNKNOWN, has_value
 from lemmacheck.core.primitives.binder import Binder
 from lemmacheck.search.floats import FloatProgram
-from lemmacheck.trace.calls import follow
+from lemmacheck.trace import runtime
 from lemmacheck.trace.derivatives import gradients
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.tracer import CURRENT, Tracer
@@ -133,7 +133,7 @@ def test_a_binder_may_bind_several_variables_of_any_shape(monkeypatch):
     record = Binder("at", rule, (None,), rule, rule, None, evaluations=1, float_rounds=1)
     monkeypatch.setitem(PRIMITIVES, "at", record)
     monkeypatch.setitem(BALLS.rules, "at", rule)
-    tracer = Tracer(follow, lambda steps: None, ())
+    tracer = Tracer(runtime, lambda steps: None, ())
     token = CURRENT.set(tracer)
     try:
         x = Traced(tracer.add("input", (), (2,), "x"), REAL)

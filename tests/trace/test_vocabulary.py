@@ -25,6 +25,7 @@ from lemmacheck.core.graph import INT, REAL
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.search.floats import FloatProgram
+from lemmacheck.trace import runtime
 from lemmacheck.trace.calls import follow
 from lemmacheck.trace.registry import TABLE, original
 from lemmacheck.trace.tracer import CURRENT, Tracer
@@ -165,7 +166,7 @@ def floats(point):
 
 def trace(function):
     """The nodes, the result's node, and its type."""
-    tracer = Tracer(follow, lambda steps: None, ())
+    tracer = Tracer(runtime, lambda steps: None, ())
     token = CURRENT.set(tracer)
     try:
         args = [Traced(tracer.add("input", (), dims, k), INT if k in "in" else REAL) for k, dims in SHAPES.items()]

@@ -25,7 +25,7 @@ from lemmacheck.core.graph import REAL
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.domains import Domain
-from lemmacheck.trace.contents import compared, held, parts, rounded, same
+from lemmacheck.trace.contents import compared, held, holds_floats, parts, same
 from lemmacheck.trace.recompile import evaluate
 from lemmacheck.trace.scalars import as_python
 from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
@@ -44,7 +44,7 @@ def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
     tracer = current()
     failure = tracer.failure
-    if not rounded(value) and not _spoiled(node, source, namespace):
+    if not holds_floats(value) and not _spoiled(node, source, namespace):
         return MISSING
     try:
         with tracer.effects.within(()):
@@ -74,13 +74,13 @@ def _spoiled(node: ast.expr, source: Source, namespace: dict[str, Any]) -> bool:
     named = [namespace.get(part.id) for part in ast.walk(node) if isinstance(part, ast.Name)]
     if node not in _verdicts or not all(map(operator.is_, named, _verdicts[node][0])):
         _verdicts[node] = named, False  # a definition that refers to itself ends here
-        token = CURRENT.set(Tracer(current().follow, watch, ()))
+        token = CURRENT.set(Tracer(current().runtime, watch, ()))
         try:
             with np.errstate(all="ignore"), suppress(*_UNREADABLE, RecursionError, Inadmissible):
                 exact = evaluate(node, source, namespace, {})
                 with redirect_stdout(None):
                     on_floats = evaluate(node, source, namespace, {}, exactly=False)
-                _verdicts[node] = named, not rounded(on_floats) and not same(exact, on_floats)
+                _verdicts[node] = named, not holds_floats(on_floats) and not same(exact, on_floats)
         finally:
             CURRENT.reset(token)
     return _verdicts[node][1]

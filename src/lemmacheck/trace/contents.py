@@ -64,7 +64,7 @@ def held(value: Any) -> Iterator[Any]:
             pending += parts(value) or ()
 
 
-def rounded(value: Any) -> bool:
+def holds_floats(value: Any) -> bool:
     """Whether a value holds a float, or an array in which an integer may have wrapped around."""
     return any(isinstance(x, float | np.number | np.ndarray) and not infinite(x) for x in held(value))
 

@@ -20,6 +20,7 @@ from lemmacheck.language import domains
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.domains import Adversary, Domain
 from lemmacheck.language.points import Witness, fitted, read_point
+from lemmacheck.trace import runtime
 from lemmacheck.trace.calls import exact_function, follow
 from lemmacheck.trace.captured import declared
 from lemmacheck.trace.literals import Literal, Substitution, literals
@@ -209,7 +210,7 @@ class Reader:
             raise ClaimError("The arguments of @forall have changed since it was called. Write them out in the call.")
 
     def _trace(self, sizes: Sizes, watch: Watch) -> tuple[Statement | UnknownSize | None, bool]:
-        tracer = Tracer(follow, watch, self.options.dropped)
+        tracer = Tracer(runtime, watch, self.options.dropped)
         token = CURRENT.set(tracer)
         try:
             return self._run(tracer, sizes), tracer.saw_state

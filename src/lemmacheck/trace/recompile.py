@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from importlib import import_module
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from lemmacheck.trace.rewrite import RUNTIME, Rewriter, function_of
 from lemmacheck.trace.source import Function, Source, definition, nested
+from lemmacheck.trace.tracer import current
 
 _exact: dict[int, CodeType] = {}
 """The code that this module made, by id."""
@@ -34,8 +34,7 @@ def _compile(node: Any, source: Source, outer: Sequence[str]) -> CodeType:
 
 
 def _instantiate(code: CodeType, namespace: dict[str, Any], cells: Mapping[str, CellType]) -> FunctionType:
-    # The runtime is looked up by name because it, in turn, recompiles the helpers that a claim calls.
-    cells = {**cells, RUNTIME: CellType(import_module("lemmacheck.trace.runtime"))}
+    cells = {**cells, RUNTIME: CellType(current().runtime)}
     return FunctionType(code, namespace, closure=tuple(cells[name] for name in code.co_freevars))
 
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-F = TypeVar("F", bound=Callable[..., Any])
+Meaning = Callable[..., Any]
+"""A function as a claim calls it. Like one of NumPy's, it may give a number, an array, or something else."""
+F = TypeVar("F", bound=Meaning)
 
 TABLE: dict[str, Callable[..., Any]] = {}
 SITED: set[Callable[..., Any]] = set()

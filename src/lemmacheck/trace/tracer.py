@@ -11,6 +11,7 @@ from fractions import Fraction
 from itertools import accumulate, chain, takewhile
 from math import prod
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import TooLarge
 from lemmacheck.trace.effects import Effects, Watched
+from lemmacheck.trace.registry import Meaning
 from lemmacheck.trace.rounding import Rounding
 from lemmacheck.trace.source import Source
 
@@ -85,11 +87,11 @@ def _spread(constant: Node, shape: Shape) -> Sequence[Any]:
 class Tracer(Builder):
     """Besides its position, every node owns a run of consecutive cell numbers, one for each of its entries."""
 
-    def __init__(
-        self, follow: Callable[[Any], Any], watch: Callable[[int], None], dropped: Collection[tuple[str, int]]
-    ) -> None:
+    def __init__(self, runtime: ModuleType, watch: Callable[[int], None], dropped: Collection[tuple[str, int]]) -> None:
         super().__init__()
-        self.follow = follow
+        self.runtime = runtime
+        """The module that rewritten code calls. It is passed in, because it imports all the rest of the tracer."""
+        self.follow: Callable[[object], Meaning] = runtime.follow
         """Gives the exact version of a callable."""
         self.dropped = dropped
         """The text and line of hypotheses to leave out."""

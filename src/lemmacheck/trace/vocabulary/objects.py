@@ -12,7 +12,7 @@ import numpy as np
 from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.captured import as_found, imported, read_only
-from lemmacheck.trace.contents import rounded, same
+from lemmacheck.trace.contents import holds_floats, same
 from lemmacheck.trace.effects import Watched
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import from_numpy, is_python
@@ -97,7 +97,7 @@ def _remembered(owner: Any, member: cached_property[Any]) -> Any:
     """A cached property of an object from outside the claim, which may have been filled in, or set, before."""
     stored = vars(owner).get(member.attrname, member)
     with np.errstate(all="ignore"):
-        if stored is not member and not (rounded(stored) and same(stored, member.func(owner))):
+        if stored is not member and not (holds_floats(stored) and same(stored, member.func(owner))):
             return as_found(stored, str(member.attrname))
     return read_only(current().follow(member.func)(owner))
 

@@ -172,7 +172,7 @@ def as_bool(x: Any = False) -> Any:
 
 
 @reads("builtins.round")
-def rounded(number: Any, ndigits: Any = None) -> Any:
+def python_round(number: Any, ndigits: Any = None) -> Any:
     x = _number(number, "round")
     if ndigits is None:
         return as_python(cast(arithmetic.rounding(x), INT))
