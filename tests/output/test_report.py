@@ -18,7 +18,7 @@ from lemmacheck.output.cli import main
 from lemmacheck.output.report import figures, layout, maths
 from lemmacheck.output.report.card import card
 from lemmacheck.output.report.page import page
-from lemmacheck.output.report.slices import State, slices
+from lemmacheck.output.report.sections import Region, sections
 from lemmacheck.project.runner import ClaimRun
 from lemmacheck.trace.reader import Reader
 
@@ -103,7 +103,7 @@ def test_dollars_that_are_not_maths():
 
 
 def pictured(claim, *, fails, **point):
-    return slices(reader := Reader(claim), *reader.statement_at(point), fails=fails)
+    return sections(reader := Reader(claim), *reader.statement_at(point), fails=fails)
 
 
 def test_the_failing_region_is_shaded_and_the_inadmissible_one_is_not():
@@ -113,11 +113,11 @@ def test_the_failing_region_is_shaded_and_the_inadmissible_one_is_not():
         return x**2 + y**2 <= 2
 
     line, plane = pictured(disc, fails=True, x="3/2", y=1)
-    assert ((line.states == State.FAILS) == (line.grids[0] > 1)).all()
+    assert ((line.regions == Region.FAILS) == (line.grids[0] > 1)).all()
     x, y = np.meshgrid(*plane.grids, indexing="ij")
-    truth = np.where(x > y + 1, State.OUTSIDE, np.where(x**2 + y**2 > 2, State.FAILS, State.HOLDS))
-    assert np.mean(plane.states == truth) > 0.995
-    assert not np.any((plane.states == State.FAILS) & (truth != State.FAILS))
+    truth = np.where(x > y + 1, Region.OUTSIDE, np.where(x**2 + y**2 > 2, Region.FAILS, Region.HOLDS))
+    assert np.mean(plane.regions == truth) > 0.995
+    assert not np.any((plane.regions == Region.FAILS) & (truth != Region.FAILS))
 
 
 def test_rounding_noise_is_not_shaded():
@@ -126,7 +126,7 @@ def test_rounding_noise_is_not_shaded():
         return np.exp(x) - 1 - x >= x**2 / 2
 
     (line,) = pictured(noisy, fails=False, x="1e-40")
-    assert set(line.states) == {State.HOLDS}
+    assert set(line.regions) == {Region.HOLDS}
     assert np.nanmin(line.margins) > 0
 
 
@@ -136,7 +136,7 @@ def test_a_narrow_failure_is_magnified():
         return abs(x - 0.3) >= 1e-5
 
     (line,) = pictured(needle, fails=True, x="0.3")
-    assert 0.03 < np.mean(line.states == State.FAILS) < 0.7
+    assert 0.03 < np.mean(line.regions == Region.FAILS) < 0.7
 
 
 def test_a_distribution_is_moved_within_the_simplex():
@@ -145,7 +145,7 @@ def test_a_distribution_is_moved_within_the_simplex():
         return p @ p >= 1 / 3
 
     (line,) = pictured(spread, fails=False, p=["1/3"] * 3)
-    assert set(line.states) == {State.HOLDS}
+    assert set(line.regions) == {Region.HOLDS}
     assert line.margins[-1] == pytest.approx(1 / 2)
 
 
@@ -165,7 +165,7 @@ def test_a_size_is_an_axis_too():
         return sum(1 / t for t in range(1, T + 1)) <= 2
 
     (line,) = pictured(harmonic, fails=True, T=4)
-    assert list(line.grids[0][line.states == State.FAILS]) == [4, 5, 6, 7, 8, 9]
+    assert list(line.grids[0][line.regions == Region.FAILS]) == [4, 5, 6, 7, 8, 9]
 
 
 @pytest.mark.parametrize("x", [0, "1e-500", "-1e500", "1e149", 1 - Fraction(1, 10**40), 10**30])

@@ -20,7 +20,7 @@ from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.coordinator import Hunt
 from lemmacheck.project.hunt.job import JobResult
 from lemmacheck.project.ledger.guard import Guard
-from lemmacheck.project.ledger.witnesses import read_witnesses
+from lemmacheck.project.ledger.records import read_witnesses
 from lemmacheck.project.pools import ClusterPool, LocalPool
 from lemmacheck.search.tally import Tally, Undecided
 

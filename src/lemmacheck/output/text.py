@@ -8,40 +8,43 @@ from lemmacheck.checks.result import PINNED_EXAMPLE, Approach, Evaluation, Evide
 from lemmacheck.language.point_text import example, point, sizes
 
 _MOST_LINES = 4
-"""Of skipped sizes, and of inequalities."""
+"""How many comparisons, skipped sizes or inequalities are listed."""
+_WIDEST_SIDE = 60
+_LONGEST_EXAMPLE = 2000
 
 
 def status(link: LinkResult) -> str:
     entry = f" at [{', '.join(map(str, link.index))}]" if link.index else ""
     if link.holds_here is False:
-        by = f" by {link.gap}" if link.gap and link.gap != "0" else ", the sides are equal" if link.gap else ""
-        return f"FALSE{by}{entry} (line {link.line})"
+        gap = ", the sides are equal" if link.gap == "0" else f" by {link.gap}"
+        return f"FALSE{gap if link.gap else ''}{entry} (line {link.line})"
     if link.witness is not None:
         return f"holds here, but is {link.verdict} at {point(link.witness)} (line {link.line})"
     if link.holds_here is None and link.verdict is None:
-        return (
-            f"{'no value' if 'no value' in (link.values or ('no value',)) else 'undecided'}{entry} (line {link.line})"
-        )
+        has_values = link.values and "no value" not in link.values
+        return f"{'undecided' if has_values else 'no value'}{entry} (line {link.line})"
     return f"{link.verdict or 'holds'}{entry}"
+
+
+def worst_first(links: Sequence[LinkResult]) -> list[LinkResult]:
+    return sorted(links, key=lambda link: [False, None, True].index(link.holds_here))
 
 
 def _table(links: Sequence[LinkResult], *, is_chain: bool) -> list[str]:
     """Each link under its left side; in a chain, that is the right side of the link before."""
-    shown = (
-        links if is_chain else sorted(links, key=lambda link: (link.holds_here is not False, link.holds_here is True))
-    )
-    if not is_chain and shown and not shown[0].holds_here:
-        shown = [link for link in shown if link.holds_here is shown[0].holds_here]
+    if links and not is_chain:
+        worst = worst_first(links)[0].holds_here
+        links = [link for link in links if link.holds_here is worst][:_MOST_LINES]
     rows: list[tuple[str, str, str, str, str]] = []
-    for k, link in enumerate(shown if is_chain else shown[:4]):
+    for k, link in enumerate(links):
         label, (left, right) = str(k + 1) if is_chain else "", link.values or ("", "")
         if link.texts is None:
             rows.append((label, "", link.op, "", status(link)))
             continue
-        if not is_chain or not k or link.index or shown[k - 1].index:
+        if not is_chain or not k or link.index or links[k - 1].index:
             rows.append(("", "", link.texts[0], left, ""))
         rows.append((label, link.op, link.texts[1], right, status(link)))
-    text_width = min(60, max((len(row[2]) for row in rows), default=0))
+    text_width = min(_WIDEST_SIDE, max((len(row[2]) for row in rows), default=0))
     value_width = max((len(row[3]) for row in rows), default=0)
     lines = []
     for label, op, text, value, remark in rows:
@@ -64,15 +67,14 @@ def ends(result: Result) -> list[str]:
 
 
 def _how_close(approach: Approach) -> str:
-    apart = f"apart from being equal at {' and '.join(f'{name} = 0' for name in approach.zeroed)}, " * bool(
-        approach.zeroed
-    )
+    zeros = " and ".join(f"{name} = 0" for name in approach.zeroed)
+    apart = f"apart from being equal at {zeros}, " if zeros else ""
     if approach.distant:
         gap = f"relative gap {approach.margin:.2g} or more"
         return f"{apart}the sides never came close ({gap}), so a small error would go unseen"
-    return apart + (
-        f"the sides came within a relative {approach.margin:.1e}" if approach.margin else "the sides reach equality"
-    )
+    if approach.margin:
+        return f"{apart}the sides came within a relative {approach.margin:.1e}"
+    return f"{apart}the sides reach equality"
 
 
 def slackest(evidence: Evidence) -> Approach | None:
@@ -119,11 +121,10 @@ def evidence_lines(result: Result) -> list[str]:
     if result.certificate:
         lines.append(f"  {result.certificate}")
     if evidence.sizes:
-        lines.append(
-            f"  sizes: {sizes(evidence.sizes)}" + ("" if evidence.all_sizes else "; other sizes were not tried")
-        )
+        untried = "" if evidence.all_sizes else "; other sizes were not tried"
+        lines.append(f"  sizes: {sizes(evidence.sizes)}{untried}")
     lines += [f"  skipped {point(skipped) or 'all sizes'}: {why}" for skipped, why in evidence.skipped[:_MOST_LINES]]
-    return lines + approach_lines(evidence) * (result.verdict == Verdict.SURVIVED)
+    return lines + approach_lines(evidence) if result.verdict == Verdict.SURVIVED else lines
 
 
 def hunted(result: Result, first: Evidence) -> str:
@@ -146,23 +147,22 @@ def describe(result: Result | Evaluation) -> str:
     if isinstance(result, Evaluation):
         lines = [f"{result.outcome.upper()}  {result.name}", f"  at {point(result.point)}"]
         if result.reason:
-            lines.append(f"  {'not met: ' * (result.outcome == 'inadmissible')}{result.reason}")
+            lines.append(f"  not met: {result.reason}" if result.outcome == "inadmissible" else f"  {result.reason}")
         return "\n".join([*lines, "", *_table(result.links, is_chain=result.is_chain)]).rstrip()
     lines = [headline(result)]
-    if result.witness is not None:
-        lines += [f"  at {point(result.witness)}"] if result.witness else []
-        lines += [f"  {result.reason}"] if result.reason else []
+    if result.witness:
+        lines.append(f"  at {point(result.witness)}")
+    if result.reason:
+        lines.append(f"  {result.reason}")
+    if result.witness is None:
+        lines += evidence_lines(result)
+        lines += ["", *_table(result.links, is_chain=True)] if result.is_chain else []
+    else:
         lines += ["", *_table(result.links, is_chain=result.is_chain), *ends(result), ""]
         lines.append(f"  {result.certificate}; found by {result.found_by}")
         if result.found_by != PINNED_EXAMPLE:
-            pin = example(result.witness)
-            lines.append(
-                f"  to keep it: {pin}" if len(pin) < 2000 else "  the whole witness is in result.witness and in --json"
-            )
-    else:
-        lines += [f"  {result.reason}"] if result.reason else []
-        lines += evidence_lines(result)
-        lines += ["", *_table(result.links, is_chain=True)] if result.is_chain else []
+            pin, elsewhere = example(result.witness), "the whole witness is in result.witness and in --json"
+            lines.append(f"  to keep it: {pin}" if len(pin) < _LONGEST_EXAMPLE else f"  {elsewhere}")
     lines += [f"  {note}" for note in result.notes]
     if result.erratum and result.as_expected:
         lines.append(f"  a known erratum: {result.erratum}")

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 5
@@ -17,16 +17,6 @@ _CONNECT_SECONDS = 5
 
 class ClusterError(Exception):
     """The cluster cannot be used."""
-
-
-class Pool(Protocol):
-    def workers(self) -> int:
-        """How many jobs can run at once just now."""
-
-    def submit(self, function: Callable[[], T]) -> Future[T]: ...
-
-    def close(self) -> None:
-        """Give up whatever is still running."""
 
 
 def cores() -> int:
@@ -59,6 +49,7 @@ class LocalPool:
         return future
 
     def close(self) -> None:
+        """Give up whatever is still running."""
         for process in set(multiprocessing.active_children()) - self._others:
             process.kill()
         for executor in self._is_idle:
@@ -67,7 +58,7 @@ class LocalPool:
 
 @contextmanager
 def _ctrl_c_held_back() -> Iterator[None]:
-    """A process that starts meanwhile inherits this, and so is safe until it can ignore Ctrl-C for itself."""
+    """Block Ctrl-C. A process that starts meanwhile inherits the block, which protects it while it starts."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -110,7 +101,7 @@ class ClusterPool:
         self._executor: Executor = self._client.get_executor(pure=False)
 
     def workers(self) -> int:
-        """One job for each process, however many threads it has: the search holds the interpreter's lock."""
+        """One for each process, however many threads it has: the search holds the interpreter's lock."""
         with self._connected():
             count = max(1, len(self._client.nthreads()))
         return min(count, self._most or count)

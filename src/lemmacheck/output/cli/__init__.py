@@ -1,13 +1,12 @@
-"""The command line. Each command is a module, and imports the engine only when it runs."""
+"""The command line. A command imports the engine only when it runs."""
 
 import io
 import sys
 import traceback
-from importlib import import_module
-from pkgutil import iter_modules
 
 import click
 
+from lemmacheck.output.cli import check, hunt, init, record, repair, report
 from lemmacheck.output.cli.common import BAD_USAGE, INTERRUPTED
 
 
@@ -35,6 +34,5 @@ def main() -> None:
     """Attack lemmas written in NumPy: get a certified counterexample, or the evidence that they held."""
 
 
-for _module in iter_modules(__path__):
-    if _command := getattr(import_module(f"{__name__}.{_module.name}"), "command", None):
-        main.add_command(_command)
+for _command in (check.check, hunt.hunt, init.init, record.record, repair.audit, repair.sharpen, report.report):
+    main.add_command(_command)

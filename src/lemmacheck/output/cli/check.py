@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lemmacheck.project.runner import ClaimRun
 
 
-@click.command("check")
+@click.command()
 @common.paths_argument
 @common.budget_option
 @common.seed_option
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     help="Also write the results here; - writes them to standard output, in place of the text.",
 )
 @click.option("--hypothesis-only", is_flag=True, help="Search with Hypothesis alone.")
-def command(
+def check(
     paths: tuple[str, ...],
     budget: float | None,
     seed: int,

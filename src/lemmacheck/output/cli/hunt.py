@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from lemmacheck.project.hunt.claim_state import ClaimState
     from lemmacheck.project.hunt.coordinator import Hunt
 
+_PIPE_SECONDS = (2, 60)
+"""The least and the most time between two lines of progress in a pipe. Within that, a hunt writes ten."""
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _SPAN = r"(\d+(?:\.\d*)?|\.\d+) ?(?:([dhms]) ?|$)"
 
@@ -28,7 +30,7 @@ def _duration(_: click.Context, __: click.Parameter, text: str) -> float:
     return seconds
 
 
-@click.command("hunt")
+@click.command()
 @common.paths_argument
 @click.option(
     "--for", "seconds", default="1m", show_default=True, callback=_duration, metavar="TIME", help="As 90s, 10m or 2h."
@@ -36,7 +38,7 @@ def _duration(_: click.Context, __: click.Parameter, text: str) -> float:
 @common.workers_option
 @click.option("--cluster", metavar="ADDRESS", help="Search on the Dask cluster whose scheduler is at ADDRESS.")
 @common.seed_option
-def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster: str | None, seed: int) -> None:
+def hunt(paths: tuple[str, ...], seconds: float, workers: int | None, cluster: str | None, seed: int) -> None:
     """Search the claims in each PATH for a long time, on all cores or on a cluster.
 
     Each witness goes into reports/witnesses/ as it is found, and later checks try it first. Ctrl-C ends the hunt and
@@ -57,11 +59,11 @@ def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster
         pool = ClusterPool(cluster, workers) if cluster else LocalPool(workers or cores())
     except ClusterError as error:
         raise click.UsageError(str(error)) from None
-    hunt, interrupted = Hunt(states, pool, seconds, seed), False
+    search, interrupted = Hunt(states, pool, seconds, seed), False
     handlers = {kind: signal.signal(kind, signal.default_int_handler) for kind in (signal.SIGINT, signal.SIGTERM)}
-    with closing(pool), closing(_Progress(hunt)) as progress:
+    with closing(pool), closing(_Progress(search)) as progress:
         try:
-            hunt.run(progress.update)
+            search.run(progress.update)
         except KeyboardInterrupt:
             interrupted = True
         except ClusterError as error:
@@ -71,7 +73,7 @@ def command(paths: tuple[str, ...], seconds: float, workers: int | None, cluster
             for kind, handler in handlers.items():
                 signal.signal(kind, handler)
         progress.update()
-    _conclude(hunt, interrupted=interrupted)
+    _conclude(search, interrupted=interrupted)
     malformed = not sound or any(state.error for state in states)
     failed = any(state.result and not state.result.as_expected for state in states)
     if interrupted and not (malformed or failed):
@@ -99,7 +101,7 @@ class _Progress:
         if not self.bar.disable:
             self.bar.n = elapsed
             self.bar.set_postfix_str(status)
-        elif elapsed >= self.reported + min(max(clock.allowance / 10, 2), 60):
+        elif elapsed >= self.reported + min(max(clock.allowance / 10, _PIPE_SECONDS[0]), _PIPE_SECONDS[1]):
             self.reported = elapsed
             common.complain(f"{elapsed:.0f} s: {status}")
 

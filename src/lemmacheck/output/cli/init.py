@@ -23,10 +23,10 @@ def _is_leftover(file: Path) -> bool:
     return file.suffix in (".pyc", ".html") or (file.name.startswith(".") and not file.name.startswith(".git"))
 
 
-@click.command("init")
+@click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--casebook", is_flag=True, help="Start from the lemmas of two online-learning problem sheets.")
-def command(folder: Path, casebook: bool) -> None:
+def init(folder: Path, casebook: bool) -> None:
     """Start a project of claims in DIR. No file that is already there is overwritten."""
     files = _files(_STARTER, ("claims",))
     if casebook:

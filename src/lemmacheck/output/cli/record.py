@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _MALFORMED = "malformed and not recorded"
 
 
-@click.command("record")
+@click.command()
 @common.paths_argument
 @common.budget_option
 @common.seed_option
 @common.workers_option
-def command(paths: tuple[str, ...], budget: float | None, seed: int, workers: int | None) -> None:
+def record(paths: tuple[str, ...], budget: float | None, seed: int, workers: int | None) -> None:
     """Check the claims in each PATH, and record them in the ledger under reports/ and in reports/errata.md.
 
     From then on, `pytest` and `lemmacheck check` fail if one of them changes its verdict or its meaning, or vanishes.

@@ -7,7 +7,7 @@ import click
 from lemmacheck.output.cli import common
 
 
-@click.command("report")
+@click.command()
 @common.paths_argument
 @click.option(
     "--out",
@@ -20,7 +20,7 @@ from lemmacheck.output.cli import common
 @common.budget_option
 @common.seed_option
 @common.workers_option
-def command(paths: tuple[str, ...], out: Path, budget: float | None, seed: int, workers: int | None) -> None:
+def report(paths: tuple[str, ...], out: Path, budget: float | None, seed: int, workers: int | None) -> None:
     """Check the claims in each PATH, and write one self-contained page about them.
 
     Exits with 0 whatever the verdicts are, and with 2 for bad usage or a malformed claim.

@@ -4,21 +4,24 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from lemmacheck.core.exact import settled, to_floats
+from lemmacheck.core.primitives.record import Floats
 from lemmacheck.core.statement import Point, Statement, Variable
 from lemmacheck.language.domains import KINDS
 from lemmacheck.language.points import read_number
 
 _LARGEST = 1e150
-_WHOLE_REACH, _MANY = 16, 10_000
+_WHOLE_REACH = 16
+"""How far an integer moves each way, at least."""
+_HUGE_INTEGER = 10_000
+"""A larger one is drawn on a logarithmic scale."""
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     """One number of a point, which moves as the coordinate goes from `lo` to `hi`. At `centre` it is as given."""
 
     name: str
@@ -41,16 +44,16 @@ class Axis:
     def label(self) -> str:
         name = self.name + (str(list(self.index)) if self.index else "")
         if self.origin is not None and self.direction < 0:
-            name = f"{f'{float(self.origin):.6g} ' if self.origin else ''}- {name}"
+            name = f"{float(self.origin):.6g} - {name}" if self.origin else f"- {name}"
         elif self.origin:
             name = f"{name} {'-' if self.origin > 0 else '+'} {abs(float(self.origin)):.6g}"
-        return name + " (the rest rescaled)" * bool(KINDS[self.kind].rescale)
+        return f"{name} (the rest rescaled)" if KINDS[self.kind].rescale else name
 
-    def zoomed(self, factor: float) -> "Axis":
+    def zoomed(self, factor: float) -> "PlotAxis":
         reach = (self.hi - self.lo) / factor
         return replace(self, lo=max(self.lo, self.centre - reach), hi=min(self.hi, self.centre + reach))
 
-    def grid(self, levels: int) -> Any:
+    def grid(self, levels: int) -> Floats:
         """Eight stretches, each halved `levels` times, with the centre as the end of one. Integers are not halved."""
         if self.discrete:
             step = max(1, (self.hi - self.lo) // (2 * _WHOLE_REACH))
@@ -77,7 +80,7 @@ class Axis:
         return point | {self.name: array.tolist()}
 
 
-def axes(statement: Statement, point: Point) -> Iterator[Axis]:
+def axes(statement: Statement, point: Point) -> Iterator[PlotAxis]:
     """The most telling first: real numbers, then entries of arrays, then integers, then sizes."""
     for v in sorted(statement.variables, key=lambda v: (v.integer, bool(v.shape), v.has_adversary)):
         if not v.size or (KINDS[v.kind].rescale and v.shape[-1] < 2):
@@ -86,34 +89,35 @@ def axes(statement: Statement, point: Point) -> Iterator[Axis]:
         values = np.array(point[v.name], dtype=object)
         for position in dict.fromkeys([0, v.size - 1]):
             index = tuple(map(int, np.unravel_index(position, v.shape)))
-            if axis := _axis(v.name, index, v.kind, values[index], float(lo[index]), float(hi[index])):
+            if axis := _axis(v.name, index, v.kind, Fraction(values[index]), float(lo[index]), float(hi[index])):
                 yield axis
     if not any(v.shape for v in statement.variables):
-        yield from filter(None, (_axis(n, (), "integers", x, -math.inf, math.inf) for n, x in statement.sizes.items()))
+        for name, size in statement.sizes.items():
+            if axis := _axis(name, (), "integers", Fraction(size), -math.inf, math.inf):
+                yield axis
 
 
-def _bounds(statement: Statement, v: Variable, point: Point) -> list[Any]:
-    if entry_range := KINDS[v.kind].entry_range:
-        found: list[Any] = list(entry_range)
-    else:
-        found = [
-            default if node is None else to_floats(settled(statement.nodes, [node], point)[0])
-            for node, default in ((v.lo, -math.inf), (v.hi, math.inf))
-        ]
-    return [np.broadcast_to(bound, v.shape) for bound in found]
+def _bounds(statement: Statement, v: Variable, point: Point) -> list[Floats]:
+    bounds = KINDS[v.kind].entry_range or [
+        default if node is None else to_floats(settled(statement.nodes, [node], point)[0])
+        for node, default in ((v.lo, -math.inf), (v.hi, math.inf))
+    ]
+    return [np.broadcast_to(bound, v.shape) for bound in bounds]
 
 
-def _axis(name: str, index: tuple[int, ...], kind: str, value: Any, lo: float, hi: float) -> Axis | None:
+def _axis(name: str, index: tuple[int, ...], kind: str, value: Fraction, lo: float, hi: float) -> PlotAxis | None:
     lo, hi = lo if abs(lo) < _LARGEST else -math.inf, hi if abs(hi) < _LARGEST else math.inf
     if not lo < hi:
         return None
     if KINDS[kind].whole:
-        if abs(value) > _MANY:
-            way, decades = 1 if value > 0 else -1, math.log10(abs(value))
+        whole = int(value)
+        if abs(whole) > _HUGE_INTEGER:
+            way, decades = 1 if whole > 0 else -1, math.log10(abs(whole))
             least = math.log10(max(1, lo if way > 0 else -hi))
-            return Axis(name, index, kind, least, decades, decades, Fraction(0), way) if decades > least + 1 else None
-        reach = max(_WHOLE_REACH, abs(value) // 2)
-        return Axis(name, index, kind, max(lo, value - reach), float(value), min(hi, value + reach))
+            axis = PlotAxis(name, index, kind, least, decades, decades, Fraction(0), way)
+            return axis if decades > least + 1 else None
+        steps = max(_WHOLE_REACH, abs(whole) // 2)
+        return PlotAxis(name, index, kind, max(lo, whole - steps), float(whole), min(hi, whole + steps))
 
     # What lies very near a bound, or very far from everything, is seen on a logarithmic scale.
     ends = [(Fraction(read_number(end)), way) for end, way in ((lo, 1), (hi, -1)) if math.isfinite(end)]
@@ -122,12 +126,15 @@ def _axis(name: str, index: tuple[int, ...], kind: str, value: Any, lo: float, h
     if distance > 0:
         decades = math.log10(distance.numerator) - math.log10(distance.denominator)
         top = math.log10(width) if math.isfinite(width) else max(decades, 0) + 2
-        if decades < top - 2.5 if math.isfinite(width) else abs(decades) > 2 and (ends or decades > 0):
-            return Axis(name, index, kind, min(decades, top - 2, 0 if top > 3 else top) - 2, decades, top, origin, way)
+        near_a_bound = decades < top - 2.5 if math.isfinite(width) else ends and decades < -2
+        if near_a_bound or (math.isinf(width) and decades > 2):
+            return PlotAxis(
+                name, index, kind, min(decades, top - 2, 0 if top > 3 else top) - 2, decades, top, origin, way
+            )
     if abs(value) > _LARGEST:
         return None
     x = min(max(float(value), lo), hi)
     if math.isinf(width):
         reach = 3 * max(1.0, float(abs(distance)))
         lo, hi = max(lo, x - reach), min(hi, x + reach)
-    return Axis(name, index, kind, lo, x, hi) if hi - lo > 1e-9 * abs(x) else None
+    return PlotAxis(name, index, kind, lo, x, hi) if hi - lo > 1e-9 * abs(x) else None

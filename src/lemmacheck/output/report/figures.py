@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from lemmacheck.core.statement import Point, Statement, flat
+from lemmacheck.core.statement import Point, Statement, Variable, flat
 from lemmacheck.language.domains import KINDS
-from lemmacheck.output.report.slices import Slice, State, slices
+from lemmacheck.output.report.sections import Region, Section, sections
 from lemmacheck.trace.reader import Reader
 
 NO_PICTURES = "The pictures are left out, since Matplotlib is missing. To get them: pip install matplotlib"
-_LEGEND = {State.FAILS: "false", State.UNDEFINED: "no value", State.OUTSIDE: "not admissible, or not decided"}
-_SHORTEST_SEQUENCE, _MOST_SEQUENCES = 6, 2
+_LEGEND = {Region.FAILS: "false", Region.UNDEFINED: "no value", Region.OUTSIDE: "not admissible, or not decided"}
+_SHORTEST_SEQUENCE, _MOST_SEQUENCES, _LARGEST_ENTRY = 6, 2, 1e300
 
 
 @dataclass(frozen=True)
@@ -35,37 +34,37 @@ def figures(
 ) -> tuple[list[Picture], Point | None]:
     """The pictures through a witness or a tightest point; and a point in them at which the claim fails."""
     pictures = import_module("lemmacheck.output.report.pictures")
-    pieces, where = slices(reader, statement, point, fails=fails), "the witness" if fails else "the tightest point"
+    cuts, where = sections(reader, statement, point, fails=fails), "the witness" if fails else "the tightest point"
     found = [
-        Picture(pictures.margin(piece, f"{salt} margin {k}"), _caption(piece, where), _legend(piece))
-        for k, piece in enumerate(pieces)
+        Picture(pictures.margin(section, f"{salt} margin {k}"), _caption(section, where), _legend(section))
+        for k, section in enumerate(cuts)
     ]
-    for name, values in _sequences(statement, point):
-        found.append(Picture(pictures.sequence(name, values, f"{salt} {name}"), f"The sequence {name} at {where}."))
-    return found, pieces[-1].counterexample if pieces else None
+    sequences = [v for v in statement.variables if _is_sequence(v, point)]
+    for v in sorted(sequences, key=lambda v: not v.has_adversary)[:_MOST_SEQUENCES]:
+        svg = pictures.sequence(v.name, np.array(point[v.name], dtype=float), f"{salt} {v.name}")
+        found.append(Picture(svg, f"The sequence {v.name} at {where}."))
+    return found, cuts[-1].counterexample if cuts else None
 
 
-def _caption(piece: Slice, where: str) -> str:
-    what = "The margin" if len(piece.axes) == 1 else "Contours of the margin"
+def _caption(section: Section, where: str) -> str:
+    what = "The margin" if len(section.axes) == 1 else "Contours of the margin"
     return f"{what} through {where} (dot), with all else fixed."
 
 
-def _legend(piece: Slice) -> tuple[tuple[str, str], ...]:
-    states = piece.states
-    if piece.axes[0].discrete:  # their picture ends with the admissible ones
-        states = states[slice(*np.flatnonzero(states != State.OUTSIDE)[[0, -1]] + [0, 1])]
-    return tuple((state.name.lower(), words) for state, words in _LEGEND.items() if state in states)
+def _legend(section: Section) -> tuple[tuple[str, str], ...]:
+    regions = section.regions
+    if section.axes[0].discrete:  # a picture of integers shows only the range of the admissible ones
+        inside = np.flatnonzero(regions != Region.OUTSIDE)
+        regions = regions[inside[0] : inside[-1] + 1]
+    return tuple((region.name.lower(), words) for region, words in _LEGEND.items() if region in regions)
 
 
-def _sequences(statement: Statement, point: Point) -> list[tuple[str, Any]]:
-    """The variables that have an adversary, and then other long arrays. One distribution is not a sequence."""
-    return [
-        (v.name, np.array(point[v.name], dtype=float))
-        for v in sorted(statement.variables, key=lambda v: not v.has_adversary)
-        if len(v.shape) in (1, 2)
-        and v.size
-        and KINDS[v.kind].entrywise
-        and (len(v.shape) == 2 or not KINDS[v.kind].rescale)
-        if v.shape[0] >= (_SHORTEST_SEQUENCE if not v.has_adversary else 2 if len(v.shape) == 2 else 3)
-        if max(map(abs, flat(point[v.name]))) < 1e300
-    ][:_MOST_SEQUENCES]
+def _is_sequence(v: Variable, point: Point) -> bool:
+    """Whether a variable is a long array, or a shorter one that has an adversary. One distribution is no sequence."""
+    is_matrix = len(v.shape) == 2
+    is_vector = len(v.shape) == 1 and not KINDS[v.kind].rescale
+    if not (v.size and KINDS[v.kind].entrywise and (is_vector or is_matrix)):
+        return False
+    shortest = 2 if is_matrix else 3
+    is_long = v.shape[0] >= (shortest if v.has_adversary else _SHORTEST_SEQUENCE)
+    return is_long and max(map(abs, flat(point[v.name]))) < _LARGEST_ENTRY

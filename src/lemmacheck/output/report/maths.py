@@ -2,7 +2,7 @@
 
 import html
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
@@ -19,7 +19,7 @@ _ATTRIBUTES = frozenset(
     "movablelimits rspace scriptlevel separator stretchy width".split()
 )
 _OPERATORS = re.compile(r"\\(arg|lg)(?![A-Za-z])")
-"""Those of LaTeX that the converter lacks."""
+"""The operators of LaTeX that the converter lacks."""
 _LONGEST_UNBROKEN = 30
 _RELATIONS = frozenset("=<>≤≥≠⩽⩾⪯⪰⇒⟹⇔⟺")
 
@@ -46,12 +46,9 @@ def _piece(piece: str) -> Markup:
 
 def _typeset(piece: str, *, display: bool) -> Markup:
     latex = piece[2:-2] if display else piece[1:-1]
-    depth = 0
-    for brace in re.findall(r"\\.|[{}]", latex):
-        if (depth := depth + (brace == "{") - (brace == "}")) < 0:
-            break
+    depths = [0, *accumulate((brace == "{") - (brace == "}") for brace in re.findall(r"\\.|[{}]", latex))]
     # The converter lets unbalanced braces pass. A control character is what "\frac" becomes without r"...".
-    if depth or re.search(r"[\a\b\t\v\f\r]", latex):
+    if min(depths) < 0 or depths[-1] or re.search(r"[\a\b\t\v\f\r]", latex):
         raise ValueError(latex)
     (row,) = convert_to_element(_OPERATORS.sub(r"\\operatorname{\1}", latex), display="block" if display else "inline")
     # Browsers do not break a formula across lines, so it is cut where TeX would break it.
@@ -79,11 +76,8 @@ def _element(element: Element) -> Markup:
     attributes = Markup().join(
         Markup(' {}="{}"').format(name, value) for name, value in element.items() if name in _ATTRIBUTES
     )
-    if (
-        tag == "mo"
-        and text in ("(", ")", "[", "]", "|", "‖", "/")
-        and not {"fence", "stretchy", "minsize"} & {*element.keys()}
-    ):
+    is_sized = any(name in element.attrib for name in ("fence", "stretchy", "minsize"))
+    if tag == "mo" and text in ("(", ")", "[", "]", "|", "‖", "/") and not is_sized:
         attributes += Markup(' stretchy="false"')
     if tag == "mo" and text in ("|", "‖", "/") and "lspace" not in element.attrib:
         attributes += Markup(' lspace="0" rspace="0"')

@@ -14,15 +14,14 @@ from markupsafe import Markup
 
 from lemmacheck.checks.result import Verdict
 from lemmacheck.output.report import figures, layout
-from lemmacheck.output.report.card import anchor
-from lemmacheck.output.report.rendering import render
+from lemmacheck.output.report.card import anchor, render
 from lemmacheck.output.summary import FALSE, false_steps
 from lemmacheck.project.runner import ERROR, ClaimRun, RunOptions
 
 _ORDER = (ERROR, *FALSE, Verdict.INCONCLUSIVE, Verdict.SURVIVED, Verdict.PROVED)
 _UNCHECKED = "unchecked"
 _CROWDED = 12
-"""Claims in a part of the graph beyond which its false steps are also drawn by themselves."""
+"""Where a part of the graph has more claims than this, its false steps are also drawn by themselves."""
 
 
 @dataclass(frozen=True)

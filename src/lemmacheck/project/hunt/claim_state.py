@@ -22,7 +22,7 @@ from lemmacheck.language.claim import Claim
 from lemmacheck.project.hunt.job import Job, JobResult
 from lemmacheck.project.ledger.baseline import Baseline
 from lemmacheck.project.ledger.files import LedgerError
-from lemmacheck.project.ledger.witnesses import store_witness
+from lemmacheck.project.ledger.records import store_witness
 from lemmacheck.project.runner import RunOptions, run_claim, working_on
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.scheduler import SearchOptions
@@ -139,7 +139,7 @@ class ClaimState:
             self._keep(refutation(self._reader, simpler, blank, effort, options))
 
     def _without_a_witness(self, result: Result, job_result: JobResult) -> Result:
-        """One doubt withholds `survived` for the rest of the hunt. Short of that, any one search may earn it."""
+        """After one undecided point that looks false, a claim cannot survive. Otherwise one good search is enough."""
         if result.evidence.doubt is not None:
             return result
         if doubt := job_result.tally.doubt:

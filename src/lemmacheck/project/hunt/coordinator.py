@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from lemmacheck.effort import Effort
 from lemmacheck.project.hunt.claim_state import ClaimState
 from lemmacheck.project.hunt.job import Job, JobResult
-from lemmacheck.project.pools import Pool
+from lemmacheck.project.pools import ClusterPool, LocalPool
 
 _FIRST_CHECK_SECONDS = (0.05, 1.0)
 _JOB_SECONDS = (0.2, 10.0)
@@ -31,7 +31,7 @@ class _Attempt:
 
 
 class Hunt:
-    def __init__(self, states: Sequence[ClaimState], pool: Pool, seconds: float, seed: int) -> None:
+    def __init__(self, states: Sequence[ClaimState], pool: LocalPool | ClusterPool, seconds: float, seed: int) -> None:
         self.states, self.pool, self.seed = states, pool, seed % 2**64
         self.clock = Effort(seconds)
         self.repeated = 0

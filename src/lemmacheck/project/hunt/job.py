@@ -12,7 +12,7 @@ from lemmacheck.search.tally import Tally
 
 @dataclass(frozen=True)
 class JobResult:
-    """What a job brings back."""
+    """What a job found."""
 
     tally: Tally
     sizes: list[dict[str, int]]

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lemmacheck.core.statement import Statement
@@ -21,11 +22,12 @@ from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 
 _MOST_WORK = 4_000_000
 """Steps of the tracer, for all the sizes of one claim: about half a minute."""
-_SURVEY_WORK = 150_000
-"""The part of that for the first look, at a few sizes."""
+_SAMPLING_WORK = 150_000
+"""The part of that work which goes into the first look, at a few sizes."""
 _READING_WORK = 60
 """What a reading costs besides its steps."""
 _ENTRIES_A_STEP = 3
+"""Evaluating this many entries takes as long as a step of the tracer."""
 _SEARCHES = 4
 """At how many choices of sizes a point is looked for."""
 _LONGEST_DIFF = 16
@@ -86,11 +88,9 @@ def _edits(stored: Slice, now: Slice) -> list[str]:
     for name in sorted(stored.values.keys() & now.values.keys()):
         if stored.values[name] != now.values[name]:
             lines.append(f"{name} was {stored.values[name]}, and is now {now.values[name]}")
-    return (
-        lines
-        if len(lines) <= _LONGEST_DIFF
-        else [*lines[:_LONGEST_DIFF], f"and {len(lines) - _LONGEST_DIFF} more lines"]
-    )
+    if len(lines) > _LONGEST_DIFF:
+        lines[_LONGEST_DIFF:] = [f"and {len(lines) - _LONGEST_DIFF} more lines"]
+    return lines
 
 
 class _OutOfWork(BaseException):
@@ -112,7 +112,7 @@ class _Comparison:
         self.old = _Side(old, Reader(old), {name: name for name in old.domains})
         self.new = _Side(new, Reader(new), labels)
         self.numbers = numbers
-        self.work, self.allowance = 0.0, float(_SURVEY_WORK)
+        self.work, self.allowance = 0.0, float(_SAMPLING_WORK)
         self.doubts: list[str] = []
         self.searches = 0
         self.choices = 1.0
@@ -124,24 +124,26 @@ class _Comparison:
 
     def run(self) -> Change | None:
         try:
-            found = self._survey() or self._exhaust()
+            found = self._sample_sizes() or self._all_sizes()
         except ClaimError as error:
             return Change(False, [f"one of the two cannot be read: {error}"])
         if not found and not self.doubts and not self.has_sides:
             self.doubts.append("a part of its conclusion is settled while it is read, and leaves no sides to compare")
-        return Change(True, found) if found else Change(False, self.doubts[:1]) if self.doubts else None
+        if found:
+            return Change(True, found)
+        return Change(False, self.doubts[:1]) if self.doubts else None
 
-    def _survey(self) -> list[str]:
-        """A few telling sizes, and then more."""
+    def _sample_sizes(self) -> list[str]:
+        """Compare at a few values of each size, and then at more."""
         for count in (2, 4, 8, 16, 32, 64):
             try:
-                if found := self._walk(lambda question, count=count: self._telling(question)[:count]):  # type: ignore[misc]
+                if found := self._walk(partial(self._likely_values, count)):
                     return found
             except (_OutOfWork, TooLarge):
                 break
         return []
 
-    def _exhaust(self) -> list[str]:
+    def _all_sizes(self) -> list[str]:
         too_many = "it has too many sizes to read them all"
         if self._compared and self.work / len(self._compared) * self.choices > 4 * _MOST_WORK:
             self.doubts.append(too_many)
@@ -149,26 +151,27 @@ class _Comparison:
             return []
         self.allowance = _MOST_WORK
         try:
-            return self._walk(self._every)
+            return self._walk(self._all_values)
         except (_OutOfWork, TooLarge):
             self.doubts.append(too_many)
             return []
 
-    def _telling(self, question: UnknownSize) -> list[int]:
+    def _likely_values(self, count: int, question: UnknownSize) -> list[int]:
+        """The values of a size at which a difference is most likely: the ends, and near the numbers in the source."""
         lo, hi = question.lo, question.hi
         first = lo if lo is not None else min(1, 1 if hi is None else hi)
         turns = [number + step for step in (1, 0, -1) for number in self.numbers]
         values = [first, first + 1, first + 2, first + 7, *([] if hi is None else [hi]), *turns, first - 1]
         values += [first + 2**power for power in range(2, 12)]
-        return [n for n in dict.fromkeys(values) if (lo is None or lo <= n) and (hi is None or n <= hi)]
+        return [n for n in dict.fromkeys(values) if (lo is None or lo <= n) and (hi is None or n <= hi)][:count]
 
     @staticmethod
-    def _every(question: UnknownSize) -> Iterable[int]:
+    def _all_values(question: UnknownSize) -> Iterable[int]:
         return () if question.lo is None or question.hi is None else range(question.lo, question.hi + 1)
 
     def _walk(self, values: Values) -> list[str]:
         for own, other in ((self.old, self.new), (self.new, self.old)):
-            for sizes, mine, theirs in self._leaves(own, other, {}, values, 1):
+            for sizes, mine, theirs in self._readings(own, other, {}, values, 1):
                 if found := self._difference(sizes, *((mine, theirs) if own is self.old else (theirs, mine))):
                     return found
                 self._compared.add(frozenset(sizes.items()))
@@ -176,7 +179,7 @@ class _Comparison:
                     raise _OutOfWork
         return []
 
-    def _leaves(
+    def _readings(
         self, own: _Side, other: _Side, sizes: Sizes, values: Values, choices: float
     ) -> Iterator[tuple[Sizes, Statement | None, Statement | None]]:
         """The sizes that one version admits, each with what both say there."""
@@ -193,7 +196,7 @@ class _Comparison:
             self.doubts.append(f"{question.name} has no bound, so it cannot be read at all its sizes")
         width = 1 if question.lo is None or question.hi is None else min(question.hi - question.lo + 1, _MOST_WORK)
         for value in values(question):
-            yield from self._leaves(own, other, sizes | {question.name: value}, values, choices * width)
+            yield from self._readings(own, other, sizes | {question.name: value}, values, choices * width)
 
     def _range(self, statement: Statement, side: _Side, question: UnknownSize) -> UnknownSize:
         """The bounds of a variable that only the other version takes for a size."""
@@ -208,18 +211,18 @@ class _Comparison:
             return self._questions[key]
         before, own = side.reader.steps, {name: sizes[label] for name, label in side.labels.items() if label in sizes}
         with beside(side.claim.module):
-            answer = side.reader.read(own, self._afford)
+            answer = side.reader.read(own, self._require)
         self._spend(side.reader.steps - before + _READING_WORK)
         if isinstance(answer, UnknownSize):
             answer = self._questions[key] = UnknownSize(side.labels[answer.name], answer.lo, answer.hi)
         return answer
 
-    def _afford(self, work: float) -> None:
+    def _require(self, work: float) -> None:
         if self.work + work > self.allowance:
             raise _OutOfWork
 
     def _spend(self, work: float) -> None:
-        self._afford(work)
+        self._require(work)
         self.work += work
 
     def _difference(self, sizes: Sizes, old: Statement | None, new: Statement | None) -> list[str]:

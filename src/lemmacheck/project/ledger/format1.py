@@ -8,20 +8,20 @@ search encodes a domain.
 import hashlib
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from lemmacheck.core.exact import BALLS, ExactProgram, Values, convert, settled
 from lemmacheck.core.graph import Node, ancestors, inputs
 from lemmacheck.core.primitives import PRIMITIVES, balls
-from lemmacheck.core.primitives.record import entries
+from lemmacheck.core.primitives.record import Floats, entries
 from lemmacheck.core.statement import Point, Statement, Variable, flat
 from lemmacheck.language.claim import Claim
 from lemmacheck.project.ledger import files
@@ -29,7 +29,6 @@ from lemmacheck.project.ledger.files import Fields, typed
 from lemmacheck.project.ledger.slices import labellings
 from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 
-Floats = NDArray[np.float64]
 Probe = tuple[int, Point]
 """The number of a draw of the recipe, and the values that stand in place of drawn ones: every scalar integer."""
 Group = dict[str, str]
@@ -90,45 +89,35 @@ def _contrast(what: str, old: Group, new: Group) -> list[str]:
 
 _PRECISIONS = (256, 1024, 4096)
 _NUMBERS_AND_SIGNS = re.compile(r"(?<![\w.])\.?\d[\w.]*|[<>=!]=?|[-+*/%~|]")
-_Parts = dict[str, set[str]]
-"""For each source text, what it comes to."""
+_Reading = tuple[str, str, set[str]]
+"""A "domain", a "hypothesis" or a "link"; its variable or its source text; and what it comes to at one point."""
 
 
 class _Unreachable(Exception):
     """A stored point no longer fits the claim."""
 
 
-@dataclass
-class _Reading:
-    domains: dict[str, str] = field(default_factory=dict)
-    hypotheses: _Parts = field(default_factory=dict)
-    conclusion: _Parts = field(default_factory=dict)
-
-
 def _measured(reader: Reader, probes: list[Probe], labels: Mapping[str, str]) -> tuple[dict[str, str], Group, Group]:
-    domains: _Parts = {name: set() for name in labels}
-    hypotheses: _Parts = {}
-    conclusion: _Parts = {}
+    """The domains, the hypotheses and the conclusion of a claim, as a ledger of format 1 would hold them."""
+    found: dict[tuple[str, str], set[str]] = {}
     prober = None
     for number, (draw, at) in enumerate(probes):
         if prober is None or any(at.get(labels[name]) != n for name, n in prober.statement.sizes.items()):
             prober = _Prober(reader, at, labels)
-        reading = prober.read(draw, at)
-        for name, domain in reading.domains.items():
-            domains[name].add(f"{number} {domain}")
-        for gathered, parts in ((hypotheses, reading.hypotheses), (conclusion, reading.conclusion)):
-            for text, clauses in parts.items():
-                gathered.setdefault(text, set()).update(f"{number} {clause}" for clause in clauses)
+        for part, text, lines in prober.read(draw, at):
+            found.setdefault((part, text), set()).update(f"{number} {line}" for line in lines)
     bounds = prober.statement.assumptions if prober else ()
     texts = {name: ", ".join(h.text for h in bounds if h.variable == name) or f"any {name}" for name in labels}
-    return {name: f"{_digest(domains[name])} {texts[name]}" for name in labels}, _group(hypotheses), _group(conclusion)
+    domains = {name: f"{_digest(found.get(('domain', name), ()))} {texts[name]}" for name in labels}
+    return domains, _group(found, "hypothesis"), _group(found, "link")
 
 
 def _digest(lines: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
 
 
-def _group(parts: _Parts) -> Group:
+def _group(found: dict[tuple[str, str], set[str]], wanted: str) -> Group:
+    parts = {text: lines for (part, text), lines in found.items() if part == wanted}
     texts = {_digest(lines): textwrap.shorten(text, 160, placeholder=" ...") for text, lines in parts.items()}
     return texts | {"all": _digest(set().union(*parts.values()))}
 
@@ -152,7 +141,7 @@ class _Prober:
         self.statement = answer
         self.program = ExactProgram(answer.nodes, [h.node for h in answer.assumptions] + [k.node for k in answer.links])
 
-    def read(self, draw: int, at: Point) -> _Reading:
+    def read(self, draw: int, at: Point) -> list[_Reading]:
         point: Point = dict(self.statement.sizes)
         with np.errstate(all="ignore"):
             for v in self.statement.variables:
@@ -164,34 +153,32 @@ class _Prober:
         for bits in _PRECISIONS:
             with balls.precision(bits, ties=True):
                 writer = _Writer(self.statement.nodes, self.program.at(point))
-                reading = self._written(writer, point)
+                readings = list(self._readings(writer, point))
             if writer.sharp:
                 break
-        return reading
+        return readings
 
-    def _written(self, writer: "_Writer", point: Point) -> _Reading:
-        statement, reading = self.statement, _Reading()
+    def _readings(self, writer: "_Writer", point: Point) -> Iterator[_Reading]:
+        statement, nodes, domains = self.statement, self.statement.nodes, {}
         for name, question in self.questions.items():
             lo, hi = (["-" if end is None else writer.number(end)] for end in (question.lo, question.hi))
-            reading.domains[name] = f"integers () {lo} {hi} []"
+            domains[name] = f"integers () {lo} {hi} []"
         for v in statement.variables:
             lo, hi = (end.written(writer, v) if end else ["-"] for end in _box(statement, v))
             # A member shows what no bound does: the radius of a ball, the direction of a monotone sequence.
-            member = entries(convert(point[v.name])) if _is_shaped(v) else []
-            reading.domains[v.name] = f"{v.kind} {v.shape} {lo} {hi} {list(map(writer.number, member))}"
+            member = [] if v.kind in ("reals", "integers") else entries(convert(point[v.name]))
+            domains[v.name] = f"{v.kind} {v.shape} {lo} {hi} {list(map(writer.number, member))}"
         for hypothesis in statement.assumptions:
             if hypothesis.variable is None:
-                constant = statement.nodes[hypothesis.node].op == "const"
+                constant = nodes[hypothesis.node].op == "const"
                 clauses = {_outline(hypothesis.text)} if constant else writer.clauses(hypothesis.node)
-                reading.hypotheses.setdefault(hypothesis.text, set()).update(clauses)
-            elif hypothesis.variable in self.questions and inputs(
-                statement.nodes, ancestors(statement.nodes, [hypothesis.node])
-            ):
-                reading.domains[hypothesis.variable] += "".join(sorted(writer.clauses(hypothesis.node)))
+                yield "hypothesis", hypothesis.text, clauses
+            elif hypothesis.variable in self.questions and inputs(nodes, ancestors(nodes, [hypothesis.node])):
+                domains[hypothesis.variable] += "".join(sorted(writer.clauses(hypothesis.node)))
         for link in statement.links:
             text = f"{link.sides[0].text} {link.op} {link.sides[1].text}" if link.sides else link.op
-            reading.conclusion.setdefault(text, set()).update(writer.clauses(link.node))
-        return reading
+            yield "link", text, writer.clauses(link.node)
+        yield from (("domain", name, {domain}) for name, domain in domains.items())
 
 
 def _outline(text: str) -> str:
@@ -246,11 +233,7 @@ def _conditions(statement: Statement, v: Variable) -> list[Node]:
     return [statement.nodes[h.node] for h in statement.assumptions if h.variable == v.name]
 
 
-def _is_shaped(v: Variable) -> bool:
-    return v.kind not in ("reals", "integers")
-
-
-def _drawn(statement: Statement, v: Variable, seed: str, scaled: bool, earlier: Point) -> Any:
+def _drawn(statement: Statement, v: Variable, seed: str, scaled: bool, earlier: Point) -> object:
     """A value of a variable, inside its domain unless that is empty."""
 
     def value(node: int) -> Any:
@@ -284,11 +267,11 @@ def _in_ball(squared_radius: balls.Number, x: Fraction, squared_norm: Fraction) 
         return balls.fraction(y) if type(y) is fmpq else Fraction(float(_floats(y)) * (1 - 2**-40))
 
 
-def _floats(value: Any) -> Floats:
+def _floats(value: ArrayLike) -> Floats:
     """A rational is cut to 53 bits, and not rounded."""
     with balls.precision(53):
         found = [0.0 if x is balls.UNDEFINED else float(arb(x)) for x in entries(value)]
-    return np.nan_to_num(np.array(found).reshape(np.shape(value)))
+    return np.nan_to_num(np.array(found, dtype=np.float64)).reshape(np.shape(value))
 
 
 def _placed(u: Floats, scale: float, lo: Floats | None, hi: Floats | None, *, integer: bool) -> Floats:
@@ -319,44 +302,32 @@ _OPPOSITES = {"<": "<=", "<=": "<", "==": "!=", "!=": "==", "and": "or", "or": "
 
 
 @dataclass(frozen=True, slots=True)
-class _Atom:
+class _Formula:
+    """An "and" or an "or" of `parts`; or a comparison of `terms`."""
+
     op: str
-    terms: tuple[str, ...]
+    terms: tuple[str, ...] = ()
+    parts: frozenset["_Formula"] = frozenset()
 
     def __str__(self) -> str:
-        return f"{self.op}({' '.join(sorted(self.terms) if self.op in ('==', '!=') else self.terms)})"
+        terms = sorted(self.terms) if self.op in ("==", "!=") else self.terms
+        return f"{self.op}({' '.join(terms or sorted(set(map(str, self.parts))))})"
 
+    def split(self, op: str) -> Iterable["_Formula"]:
+        return self.parts if self.op == op else [self]
 
-@dataclass(frozen=True, slots=True)
-class _Junction:
-    op: str
-    parts: frozenset["_Atom | _Junction"]
-
-    def __str__(self) -> str:
-        return f"{self.op}({' '.join(sorted(set(map(str, self.parts))))})"
-
-
-_Formula = _Atom | _Junction
+    def negated(self) -> "_Formula":
+        if self.op not in _OPPOSITES:
+            return _Formula("not", (str(self),))
+        return _Formula(_OPPOSITES[self.op], self.terms[::-1], frozenset(part.negated() for part in self.parts))
 
 
 def _joined(op: str, *formulas: _Formula) -> _Formula:
-    parts = frozenset[_Formula]().union(*(_parts(op, formula) for formula in formulas))
-    return next(iter(parts)) if len(parts) == 1 else _Junction(op, parts)
+    parts = frozenset(part for formula in formulas for part in formula.split(op))
+    return next(iter(parts)) if len(parts) == 1 else _Formula(op, parts=parts)
 
 
-def _parts(op: str, formula: _Formula) -> Iterable[_Formula]:
-    return formula.parts if isinstance(formula, _Junction) and formula.op == op else [formula]
-
-
-def _negated(formula: _Formula) -> _Formula:
-    if isinstance(formula, _Junction):
-        return _Junction(_OPPOSITES[formula.op], frozenset(map(_negated, formula.parts)))
-    if formula.op in _OPPOSITES:
-        return _Atom(_OPPOSITES[formula.op], formula.terms[::-1])
-    return _Atom("not", (str(formula),))
-
-
-def _entrywise(function: Callable[..., Any], *arrays: Any) -> Any:
+def _entrywise(function: Callable[..., object], *arrays: object) -> Any:
     return np.frompyfunc(function, len(arrays), 1)(*arrays)
 
 
@@ -367,7 +338,7 @@ class _Writer:
         self.nodes, self.values = nodes, values
         self.sharp = True
         """Every number so far was known to all the bits that are kept."""
-        self._formulas: dict[int, Any] = {}
+        self._formulas: dict[int, object] = {}
 
     def number(self, x: balls.Number) -> str:
         if x is balls.UNDEFINED:
@@ -382,9 +353,6 @@ class _Writer:
         self.sharp = False
         return "unknown"
 
-    def numbers(self, node: int) -> Any:
-        return _entrywise(self.number, self.values[node])
-
     def clauses(self, relation: int) -> set[str]:
         """The parts of a relation that must all be true."""
         order, pending = set(), [relation]
@@ -394,26 +362,28 @@ class _Writer:
                 pending += self.nodes[position].args if self._joins_relations(self.nodes[position]) else ()
         for position in sorted(order):
             self._formulas[position] = self._formula(position)
-        return {str(part) for formula in entries(self._formulas[relation]) for part in _parts("and", formula)}
+        return {str(part) for formula in entries(self._formulas[relation]) for part in formula.split("and")}
 
     def _joins_relations(self, node: Node) -> bool:
         if node.op == "eq":
             return all(self.nodes[arg].op in _RELATIONS for arg in node.args)
         return node.op in _CONNECTIVES or node.op in ("not", "pick", "join", "where", "guard")
 
-    def _formula(self, position: int) -> Any:
+    def _formula(self, position: int) -> object:
         node = self.nodes[position]
         if node.op == "const":
-            return _entrywise(lambda truth: _Junction("and" if truth else "or", frozenset()), self.values[position])
+            return _entrywise(lambda truth: _Formula("and" if truth else "or"), self.values[position])
         if self._joins_relations(node):
             parts = [self._formulas[arg] for arg in node.args]
             if node.op in ("pick", "join"):
                 return PRIMITIVES[node.op].exactly(node, BALLS.rules)(*parts)
             if node.op in ("all", "any"):
-                return np.frompyfunc(partial(_joined, _CONNECTIVES[node.op]), 2, 1).reduce(parts[0], axis=node.param)
+                join = np.frompyfunc(partial(_joined, _CONNECTIVES[node.op]), 2, 1)
+                return join.reduce(np.asarray(parts[0]), axis=node.param)
             if node.op in _RELATIONS - {"eq"}:
-                return _entrywise(_negated if node.op == "not" else partial(_joined, node.op), *parts)
+                return _entrywise(_Formula.negated if node.op == "not" else partial(_joined, node.op), *parts)
         else:
-            parts = list(map(self.numbers, node.args if node.op in _COMPARISONS else [position]))
+            sides = node.args if node.op in _COMPARISONS else [position]
+            parts = [_entrywise(self.number, self.values[side]) for side in sides]
         op = _COMPARISONS.get(node.op, "truth")
-        return _entrywise(lambda *terms: _Atom(op, tuple(map(str, terms))), *parts)
+        return _entrywise(lambda *terms: _Formula(op, tuple(map(str, terms))), *parts)

@@ -10,9 +10,8 @@ from lemmacheck.language.points import Witness
 from lemmacheck.project import discovery
 from lemmacheck.project.ledger.baseline import Baseline, remedy
 from lemmacheck.project.ledger.files import LedgerError, shown
-from lemmacheck.project.ledger.records import Record, ledger_id, missing, read_ledger
+from lemmacheck.project.ledger.records import Record, ledger_id, missing, read_ledger, read_witnesses
 from lemmacheck.project.ledger.slices import labellings
-from lemmacheck.project.ledger.witnesses import read_witnesses
 
 
 @dataclass(frozen=True)

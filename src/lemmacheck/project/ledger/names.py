@@ -67,8 +67,12 @@ def declared_global(function: Function) -> set[str]:
     return {name for node in in_scope(*body(function)) if isinstance(node, ast.Global) for name in node.names}
 
 
+def bound_in(function: Function) -> list[str]:
+    return [*parameters(function), *bindings(*body(function))]
+
+
 def local_names(function: Function) -> set[str]:
-    return {*parameters(function), *bindings(*body(function))} - declared_global(function)
+    return set(bound_in(function)) - declared_global(function)
 
 
 def scoped(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[tuple[ast.AST, frozenset[str]]]:

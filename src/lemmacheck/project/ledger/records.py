@@ -1,6 +1,7 @@
 """The ledger: reports/ledger.json gives the format, and each claim has a file of its own in reports/ledger/.
 
-So two branches that record different claims never touch the same file.
+So two branches that record different claims never touch the same file. For the same reason, each witness that a hunt
+finds has a file of its own in reports/witnesses/.
 """
 
 import hashlib
@@ -23,8 +24,10 @@ from lemmacheck.project.ledger.slices import Slice
 
 _REMEDY = "Restore it from version control."
 _RECORD_REMEDY = "Restore it from version control. After a merge, take either side and run `lemmacheck record`."
+_WITNESS_REMEDY = "Restore it from version control, or delete it."
+_WITNESSES = Path("reports", "witnesses")
 _IGNORED = ".*\n!.gitignore\n"
-"""The lock and any drafts. This file also keeps the folder in git when it holds no record."""
+"""Git is to ignore the lock and any drafts. This file also keeps the folder in git when it holds no record."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,16 @@ def ledger_id(project: Path, path: Path, name: str) -> str:
 
 def read_ledger(project: Path) -> dict[str, Record]:
     """By id. If only a part of the ledger is there, this is what is left, and `missing` says so."""
-    if (old := _read_head(project)) is not None:
+    if (old := _format_1_records(project)) is not None:
         return old
     paths = sorted((project / discovery.RECORDS).glob("[!.]*.json"))
-    return dict(files.read(path, _identified, _RECORD_REMEDY) for path in paths)
+    return dict(files.read(path, _parsed_with_id, _RECORD_REMEDY) for path in paths)
 
 
 def missing(project: Path) -> str | None:
     """What to say of a project that was recorded, and has lost a part of its ledger."""
     head, folder = project / discovery.LEDGER, project / discovery.RECORDS
-    if head.exists() and (folder.is_dir() or _read_head(project) is not None):
+    if head.exists() and (folder.is_dir() or _format_1_records(project) is not None):
         return None
     if not discovery.was_recorded(project):
         return None
@@ -70,12 +73,12 @@ def missing(project: Path) -> str | None:
 def save_record(project: Path, id_: str, record: Record | None) -> None:
     """Write a record, or remove it if it is None. Other processes may be recording other claims."""
     with locked(project):
-        for each_id, each in {**(_read_head(project) or {}), id_: record}.items():
+        for each_id, each in {**(_format_1_records(project) or {}), id_: record}.items():
             path = project / discovery.RECORDS / _file_name(each_id)
             if each is None:
                 files.remove(path)
             else:
-                files.write(path, {"claim": each_id, **_written(each)})
+                files.write(path, {"claim": each_id, **_fields_of(each)})
         files.write_text(project / discovery.RECORDS / ".gitignore", _IGNORED)
         files.write(project / discovery.LEDGER, {})  # last, so that a ledger of format 1 stays until it is all copied
 
@@ -100,31 +103,31 @@ def _file_name(id_: str) -> str:
     return f"{words[:80]}-{hashlib.sha256(ascii(id_).encode()).hexdigest()[:8]}.json"
 
 
-def _read_head(project: Path) -> dict[str, Record] | None:
+def _format_1_records(project: Path) -> dict[str, Record] | None:
     """The records of a ledger of format 1, which were all in the one file. None for any other."""
 
     def parse(document: Fields) -> dict[str, Record] | None:
         if document["format"] != 1:
             return None
         claims = typed(document["claims"], dict).items()
-        return dict(_identified({**typed(fields, dict), "claim": id_}) for id_, fields in claims)
+        return dict(_parsed_with_id({**typed(fields, dict), "claim": id_}) for id_, fields in claims)
 
     path = project / discovery.LEDGER
     return files.read(path, parse, _REMEDY) if path.exists() else None
 
 
-def _identified(fields: Fields) -> tuple[str, Record]:
+def _parsed_with_id(fields: Fields) -> tuple[str, Record]:
     id_ = typed(fields["claim"], str)
     try:
         if "::" not in id_:
             raise ValueError("an id is FILE::CLAIM")
-        return id_, _record(fields)
+        return id_, _parsed(fields)
     except Exception as error:
         error.add_note(f"at {id_}")
         raise
 
 
-def _record(fields: Fields) -> Record:
+def _parsed(fields: Fields) -> Record:
     def texts(value: object) -> list[str]:
         return [typed(text, str) for text in typed(value, list)]
 
@@ -145,7 +148,7 @@ def _record(fields: Fields) -> Record:
     return Record(Verdict(typed(fields["verdict"], str)), meaning, witness, failure, erratum, repairs, uses)
 
 
-def _written(record: Record) -> Fields:
+def _fields_of(record: Record) -> Fields:
     fields: Fields = {
         "verdict": str(record.verdict),
         "erratum": record.erratum,
@@ -161,3 +164,24 @@ def _written(record: Record) -> Fields:
     else:
         fields |= meaning.fields
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def store_witness(project: Path, id_: str, witness: Witness) -> Path:
+    fields: Fields = {"claim": id_, "witness": witness.text()}
+    name = re.sub(r"\W", "_", id_.rpartition("::")[2])[:80]
+    path = project / _WITNESSES / f"{name}-{hashlib.sha256(str(fields).encode()).hexdigest()[:10]}.json"
+    files.write(path, fields, version=1)  # the format of these files is still the first
+    return path
+
+
+def read_witnesses(project: Path) -> dict[str, list[Witness]]:
+    """By the id of the claim; the shortest first."""
+    found: dict[str, list[Witness]] = {}
+    for path in sorted((project / _WITNESSES).glob("[!.]*.json"), key=lambda path: (path.lstat().st_size, path)):
+        id_, witness = files.read(path, _parsed_witness, _WITNESS_REMEDY)
+        found.setdefault(id_, []).append(witness)
+    return found
+
+
+def _parsed_witness(document: Fields) -> tuple[str, Witness]:
+    return typed(document["claim"], str), files.point(document["witness"])

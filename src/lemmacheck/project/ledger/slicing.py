@@ -1,7 +1,7 @@
 """Finding the part of a project that a claim depends on.
 
-The names in the source are followed, and so are the values that they turned out to have. What the first misses, as
-when a module is imported by a computed name, the second finds.
+The names in the source are followed, and so are the values that they turned out to have. The values show what the
+names miss, such as a module that is imported by a computed name.
 """
 
 import ast
@@ -85,7 +85,9 @@ def _factory_call(claim: Claim) -> tuple[ModuleType, str, str] | None:
     if None in arguments or factory.args.kwonlyargs:
         return None
     call = f"{_MEMBER} = {factory.name}({', '.join(map(str, arguments))})"
-    return module, factory.name, "from fractions import Fraction as _Fraction\n" * ("_Fraction" in call) + call
+    if "_Fraction" in call:
+        call = f"from fractions import Fraction as _Fraction\n{call}"
+    return module, factory.name, call
 
 
 def _literal(value: object) -> str | None:
@@ -199,7 +201,7 @@ def _home(value: Definition) -> ModuleType | None:
 
 
 def _key(module: ModuleType) -> str:
-    return module.__name__ + ".__init__" * hasattr(module, "__path__")
+    return f"{module.__name__}.__init__" if hasattr(module, "__path__") else module.__name__
 
 
 class _Slicer:

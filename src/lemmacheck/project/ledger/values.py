@@ -109,12 +109,12 @@ class Describer:
             return ""
         held = {name: part for name, part in vars(value).items() if not name.startswith(("__", "_abc_"))}
         if isinstance(value, FunctionType):
-            cells = []
-            for cell in value.__closure__ or ():
+            cells, closure = [], value.__closure__ or ()
+            for cell in () if "__class__" in value.__code__.co_freevars else closure:
                 with suppress(ValueError):  # it has no value
-                    cells += [cell.cell_contents] * ("__class__" not in value.__code__.co_freevars)
+                    cells.append(cell.cell_contents)
             given = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values(), *cells]
-            return self._listed(given + [held] * bool(held))
+            return self._listed([*given, held] if held else given)
         held |= {name: part for name, part in vars(value).items() if name in ("__init__", "__call__")}
         parts = {name: self._member(value, name, _wrapped(part) or part) for name, part in sorted(held.items())}
         bases = [self._inside(base) for base in value.__bases__]

@@ -10,7 +10,7 @@ from lemmacheck.project.ledger.pieces import DOMAINS
 from lemmacheck.project.ledger.wording import terms
 from lemmacheck.project.ledger.wording.program import WRITING_METHODS, Global, may_write, paired
 from lemmacheck.project.ledger.wording.state import Block, Frame, State
-from lemmacheck.project.ledger.wording.terms import NONE, Kind, Term
+from lemmacheck.project.ledger.wording.terms import NONE, Term, ValueKind
 
 _MOST_STEPS = 100_000
 """A helper is read anew at each call, which deep calls could make endless."""
@@ -49,7 +49,8 @@ class Functions:
             arguments = {name: state.mutable(Term("parameter", (f"{depth} {k}",))) for k, name in enumerate(listed)}
             self._run(names.body(node), self._enter(node, arguments, frame))
         signature = len(args.posonlyargs), len(args.args), bool(args.vararg), list(map(bool, args.kw_defaults))
-        keywords = [name * (self.program.keywords is None or name in self.program.keywords) for name in listed]
+        passed = self.program.keywords
+        keywords = [name if passed is None or name in passed else "" for name in listed]
         return state.mutable(Term("function", (f"{signature} {keywords}", block.term(), *defaults)))
 
     def _enter(self, function: Function, arguments: Mapping[str, Term], parent: Frame) -> Frame:
@@ -72,7 +73,7 @@ class Functions:
                 if inner.events:  # it may have written into an earlier variable
                     state.event(domains[-1])
                 variable = terms.variable(self.labels[name], domain)
-                variables[name] = state.mutable(variable) if self.program.restless else variable
+                variables[name] = state.mutable(variable) if self.program.writes_anywhere else variable
             by_label = {name: variables[name] for name in sorted(variables, key=self.labels.__getitem__)}
             result = state.read(self._result(node, self._enter(node, by_label, frame)))
         conclusion = terms.unordered("conclusion", list(terms.clauses(result)))
@@ -155,7 +156,7 @@ class Functions:
         elif isinstance(target, ast.Tuple | ast.List):
             pattern = "".join("*" if isinstance(part, ast.Starred) else "_" for part in target.elts)
             whole = self.state.applied(lambda value: Term(pattern, (value,)), term)
-            kind = Kind.OTHER if "*" in pattern else terms.item_kind(term)
+            kind = ValueKind.OTHER if "*" in pattern else terms.item_kind(term)
             for position, part in enumerate(target.elts):
                 item = Term("part", (whole, str(position)), kind)
                 inner = part.value if isinstance(part, ast.Starred) else part
@@ -177,12 +178,12 @@ class Functions:
             return
         state.will_write(node.target, frame)
         old, change = self.value(node.target, frame), self.value(node.value, frame)
-        if old.kind == Kind.SCALAR:
+        if old.kind == ValueKind.SCALAR:
             new = state.applied(
                 lambda *read: self._operation(ast.BinOp(node.target, node.op, node.value), read), old, change
             )
         else:
-            new = state.event(Term(f"{op}=", (old, change), Kind.ARRAY if old.numeric else Kind.OTHER))
+            new = state.event(Term(f"{op}=", (old, change), ValueKind.ARRAY if old.numeric else ValueKind.OTHER))
         state.bind(node.target.id, new, frame)
 
     def _branch(self, statements: list[ast.stmt], frame: Frame) -> Body:
@@ -209,7 +210,7 @@ class Functions:
         item = Term("item", (str(self.state.block.depth),), terms.item_kind(items))
         self._assign(target, self.state.mutable(item) if items.volatile else item, frame)
 
-    def _compound(self, op: str, heads: list[Term], bodies: list[Body], kind: Kind = Kind.OTHER) -> Term:
+    def _compound(self, op: str, heads: list[Term], bodies: list[Body], kind: ValueKind = ValueKind.OTHER) -> Term:
         blocks, parts = zip(*bodies)
         return self.state.applied(lambda *read: Term(op, (*read, *parts), kind), *heads, blocks=blocks)
 
@@ -230,7 +231,7 @@ class Functions:
         if isinstance(node, ast.Call):
             return self._call(node, frame)
         if isinstance(node, names.Comprehension):
-            lazy = isinstance(node, ast.GeneratorExp) and self.program.restless
+            lazy = isinstance(node, ast.GeneratorExp) and self.program.writes_anywhere
             local = frozenset(names.bindings(*(loop.target for loop in node.generators)))
             items = self.value(node.generators[0].iter, frame)
             return self._comprehension(node, 0, items, Frame(frame.module, node, local, frame, lazy))
@@ -247,7 +248,7 @@ class Functions:
         if type(node.value) is int:
             return terms.number(Fraction(node.value), whole=True)
         if type(node.value) is not float:
-            return Term(ascii(node.value), kind=Kind.LABEL)
+            return Term(ascii(node.value), kind=ValueKind.LABEL)
         text = self.program.text(module, node).replace("_", "")
         if len(text.lower().partition("e")[2]) > _LONGEST_EXPONENT:
             raise GiveUp
@@ -257,8 +258,10 @@ class Functions:
             raise GiveUp from None
 
     def _operation(self, node: ast.expr, parts: Sequence[Term]) -> Term:
-        unknown = any(part.kind == Kind.OTHER for part in parts)
-        return terms.operation(node, parts, overloaded=unknown and self.program.restless and self.program.has_classes)
+        unknown = any(part.kind == ValueKind.OTHER for part in parts)
+        return terms.operation(
+            node, parts, overloaded=unknown and self.program.writes_anywhere and self.program.has_classes
+        )
 
     def _conditional(self, node: ast.IfExp | ast.BoolOp | ast.Compare, frame: Frame) -> Term:
         """An expression whose later parts may not be evaluated."""
@@ -269,11 +272,11 @@ class Functions:
                 result = self.value(part, frame)
                 results.append(self.state.applied(lambda read: Term("value", (read,), read.kind), result))
             bodies.append((block, block.term(results[-1])))
-        kind = Kind.OTHER
+        kind = ValueKind.OTHER
         if isinstance(node, ast.IfExp) and all(result.numeric for result in results):
             kind = terms.numeric_kind(results)
         elif isinstance(node, ast.Compare) and all(result.numeric for result in (head, *results)):
-            kind = Kind.TRUTH
+            kind = ValueKind.TRUTH
         ops = [type(op).__name__ for op in getattr(node, "ops", None) or [getattr(node, "op", node)]]
         return self._compound(f"lazy {ops}", [head], bodies, kind)
 

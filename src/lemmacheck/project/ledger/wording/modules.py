@@ -10,14 +10,16 @@ from lemmacheck.project.ledger.wording import terms
 from lemmacheck.project.ledger.wording.functions import Functions
 from lemmacheck.project.ledger.wording.program import Global, Program, is_followed
 from lemmacheck.project.ledger.wording.state import Block, Cells, Frame, State
-from lemmacheck.project.ledger.wording.terms import NONE, Kind, Term
+from lemmacheck.project.ledger.wording.terms import NONE, Term, ValueKind
 
 _CONSTANTS = ("numpy.pi", "numpy.e", "numpy.euler_gamma", "math.pi", "math.e", "math.tau")
 
 
 class Modules:
-    """A name that one plain statement binds stands for the term of that statement, wherever it is and whatever it is
-    called. A module with any other kind of statement is listed as well: in order, and with its names."""
+    """A name that is bound by one plain statement stands for that statement's term, so it may be moved or renamed.
+
+    A module with any other kind of statement also goes into the form as a list of its statements, with their names.
+    """
 
     def __init__(self, program: Program, labels: Mapping[str, str], cells: Cells) -> None:
         self.program, self.labels, self.state = program, labels, State(program, cells)
@@ -36,7 +38,7 @@ class Modules:
                 listed[module] = Term(module, tuple(self._line(module, line) for line in self.program.modules[module]))
         rest = source.values.keys() - self._described
         values = [Term("value", (self.labels.get(name, name), source.values[name])) for name in rest]
-        setting = f"{source.name.removeprefix(root)} {self.program.restless} {self.program.writes}"
+        setting = f"{source.name.removeprefix(root)} {self.program.writes_anywhere} {self.program.writes}"
         return Term(setting, (claim, terms.unordered("modules", [*listed.values()]), terms.unordered("values", values)))
 
     def _to_list(self) -> set[str]:
@@ -55,7 +57,7 @@ class Modules:
 
     def _named(self, found: Global | str) -> Term:
         if isinstance(found, str):
-            return Term(found, kind=Kind.SCALAR if found in _CONSTANTS else Kind.OTHER)
+            return Term(found, kind=ValueKind.SCALAR if found in _CONSTANTS else ValueKind.OTHER)
         term = self._global(found.module, found.name)
         for attribute in found.rest:
             term = self.state.applied(lambda owner, op=f".{attribute}": Term(op, (owner,)), term)
@@ -71,7 +73,9 @@ class Modules:
             if block.events or block.facts:
                 term = block.term(term)
             if value is not None:
-                term = Term("valued", (term, value), Kind.SCALAR if value.lstrip("-").isdigit() else Kind.OTHER)
+                term = Term(
+                    "valued", (term, value), ValueKind.SCALAR if value.lstrip("-").isdigit() else ValueKind.OTHER
+                )
             self._terms[statement] = replace(term, volatile=False)  # a claim cannot write into a constant
         if statement and (known := self._terms[statement]):
             return known

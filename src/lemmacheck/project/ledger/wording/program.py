@@ -26,7 +26,7 @@ _WRITING_FUNCTIONS = frozenset(
 )
 _ITERATORS = frozenset("zip map filter enumerate reversed iter ndindex".split())
 _FRESH = frozenset("zeros ones empty full eye arange array copy zeros_like ones_like full_like list dict set".split())
-_PASSIVE_METHODS = frozenset(["__init__", "__call__"])
+_HARMLESS_SPECIAL_METHODS = frozenset(["__init__", "__call__"])
 _UNFOLLOWED = (
     ast.Try | ast.TryStar | ast.With | ast.Match | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await | ast.Global
     | ast.Nonlocal | ast.Delete | ast.ClassDef | ast.AsyncFunctionDef | names.Import
@@ -77,12 +77,12 @@ class Program:
         self.reflects = any(isinstance(node, ast.Name) and node.id in names.REFLECTION for node in self.nodes)
         self.writes = False
         """Some function writes into an object."""
-        self.restless = False
+        self.writes_anywhere = False
         """Some function may write into an object that it did not make, so that any call may change anything."""
         for module, statements in self.modules.items():
             for statement in statements:
                 self._look_for_writes(module, statement)
-        self.writes |= self.restless
+        self.writes |= self.writes_anywhere
 
     def resolve(self, module: str, name: Dotted, depth: int = 0) -> Global | str:
         """What a dotted name stands for in a module. What a library provides is given as text: "numpy.exp"."""
@@ -176,26 +176,26 @@ class Program:
         for node in scopes:
             if isinstance(node, ast.ClassDef):  # an operator or an index may then run any code
                 special = {name for name in names.bindings(*node.body) if name.startswith("__")}
-                self.restless |= not special <= _PASSIVE_METHODS
+                self.writes_anywhere |= not special <= _HARMLESS_SPECIAL_METHODS
             if isinstance(node, Function):
-                self.restless |= not is_followed(node) or self._disturbs(module, node, scopes)
+                self.writes_anywhere |= not is_followed(node) or self._may_write_anywhere(module, node, scopes)
 
-    def _disturbs(self, module: str, function: Function, scopes: dict[ast.AST, frozenset[str]]) -> bool:
+    def _may_write_anywhere(self, module: str, function: Function, scopes: dict[ast.AST, frozenset[str]]) -> bool:
         """Whether a function does more than compute, and write into what it has made itself."""
 
         def library(node: ast.AST) -> str:
             return self.library(module, node, scopes[node])
 
-        def last(node: ast.AST) -> str:
+        def called_name(node: ast.AST) -> str:
             return library(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
 
         def is_fresh(node: ast.expr) -> bool:
             made = isinstance(node, ast.Constant | ast.BinOp | ast.List | ast.Dict | ast.Set | ast.ListComp)
-            return made or last(node) in _FRESH
+            return made or called_name(node) in _FRESH
 
         nodes = [node for node in names.in_scope(*names.body(function)) if node in scopes]
         made = [name for node in nodes for name, value in _assignments(node) if value is None or is_fresh(value)]
-        bound = [*names.parameters(function), *names.bindings(*names.body(function))]
+        bound = names.bound_in(function)
         own = {name for name in made if made.count(name) == bound.count(name)}
         own |= set(names.parameters(function)[:1]) if getattr(function, "name", "") == "__init__" else set()
         own -= {name for node in nodes if isinstance(node, ast.comprehension) for name in names.bindings(node.target)}
@@ -214,10 +214,10 @@ class Program:
             elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 written = node.value
             elif isinstance(node, ast.Attribute) and not WRITING_METHODS.isdisjoint(dotted(node)[1:] or [node.attr]):
-                if node.attr == "__init__" and last(node.value) == "super":
+                if node.attr == "__init__" and called_name(node.value) == "super":
                     continue
                 written = node.value if any(call.func is node for call in calls) else node
-            elif isinstance(node, ast.GeneratorExp) or last(node) in _ITERATORS:
+            elif isinstance(node, ast.GeneratorExp) or called_name(node) in _ITERATORS:
                 if node not in consumed:
                     return True
             elif isinstance(node, ast.Compare) and any(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):

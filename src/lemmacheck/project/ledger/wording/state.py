@@ -14,9 +14,9 @@ from typing import NoReturn
 from lemmacheck.project.ledger import names
 from lemmacheck.project.ledger.wording import terms
 from lemmacheck.project.ledger.wording.program import Program
-from lemmacheck.project.ledger.wording.terms import NONE, Kind, Term
+from lemmacheck.project.ledger.wording.terms import NONE, Term, ValueKind
 
-_IMMUTABLE = (Kind.SCALAR, Kind.LABEL)
+_IMMUTABLE = (ValueKind.SCALAR, ValueKind.LABEL)
 _ONE_OBJECT = ("result", "variable", "positive variable", "parameter")
 """The terms that stand for one object, however often they are used."""
 
@@ -25,7 +25,7 @@ class Restart(Exception):
     """Something was learnt about a local that changes how earlier lines must be read."""
 
 
-class Cells(dict[tuple[ast.AST | None, str], Kind]):
+class Cells(dict[tuple[ast.AST | None, str], ValueKind]):
     """The locals that no one term can stand for, as when a loop carries them, with the kind of all their values."""
 
 
@@ -50,10 +50,7 @@ class Frame:
         return self.local | self.parent.visible if self.parent else self.local
 
     def is_rebound(self, name: str) -> bool:
-        node = self.node
-        bound = (
-            [*names.parameters(node), *names.bindings(*names.body(node))] if isinstance(node, names.Function) else []
-        )
+        bound = names.bound_in(self.node) if isinstance(self.node, names.Function) else []
         return bound.count(name) > 1 or bool(self.loops)
 
     def is_shared(self, name: str, term: Term) -> bool:
@@ -112,28 +109,30 @@ class State:
     def mutable(self, term: Term) -> Term:
         """A value that was just computed, and that a later write may reach."""
         changes = self.program.writes and term.kind not in _IMMUTABLE
-        return replace(term, volatile=True, born=self.block.now) if changes else term
+        return replace(term, volatile=True, computed_at=self.block.now) if changes else term
 
     def read(self, term: Term) -> Term:
-        if not term.volatile or (term.born and term.born.key == self.block.now.key):
+        if not term.volatile or (term.computed_at and term.computed_at.key == self.block.now.key):
             return term
-        return self.mutable(Term("at", (term, self.block.now), term.kind, gaps=term.gaps))
+        return self.mutable(Term("at", (term, self.block.now), term.kind, sources=term.sources))
 
     def applied(
         self, build: Callable[..., Term], *operands: Term, blocks: Sequence[Block] = (), calls: bool = False
     ) -> Term:
         """The result of an operation. It may run the user's code if it `calls`, or through an object's methods."""
-        term, restless = build(*map(self.read, operands)), self.program.restless
-        unknown = any(operand.kind == Kind.OTHER for operand in operands)
+        term, writes_anywhere = build(*map(self.read, operands)), self.program.writes_anywhere
+        unknown = any(operand.kind == ValueKind.OTHER for operand in operands)
         volatile = any(operand.volatile for operand in operands)
-        if any(block.events for block in blocks) or (unknown and restless):
+        if any(block.events for block in blocks) or (unknown and writes_anywhere):
             return self.event(term)
         if any(block.facts for block in blocks) or (unknown and (calls or self.program.has_classes)):
             self.fact(term)
-        if restless and not volatile and term.kind not in _IMMUTABLE:  # it is a new array each time it is computed
-            term = Term("new", (term, self.block.now), term.kind, gaps=term.gaps)
+        if (
+            writes_anywhere and not volatile and term.kind not in _IMMUTABLE
+        ):  # it is a new array each time it is computed
+            term = Term("new", (term, self.block.now), term.kind, sources=term.sources)
         may_be_view = volatile and term.op not in ("sum", "product")
-        return self.mutable(term) if restless or blocks or may_be_view else term
+        return self.mutable(term) if writes_anywhere or blocks or may_be_view else term
 
     def load(self, name: str, frame: Frame) -> Term:
         later = False
@@ -142,15 +141,15 @@ class State:
         if (kind := self.cells.get((frame.node, name))) is not None:
             return self.mutable(Term("load", (self._cell(name, frame), self.block.now), kind))
         if name not in frame.values or (later and frame.is_rebound(name)):
-            self._needs_cell(name, frame, Kind.SCALAR)
+            self._needs_cell(name, frame, ValueKind.SCALAR)
         return frame.values[name]
 
     def bind(self, name: str, term: Term, frame: Frame) -> None:
         if (known := self.cells.get((frame.node, name))) is not None:
-            if (kind := max(known, term.kind) if term.numeric else Kind.OTHER) != known:
+            if (kind := max(known, term.kind) if term.numeric else ValueKind.OTHER) != known:
                 self._needs_cell(name, frame, kind)
             self.event(Term("store", (self._cell(name, frame), term)))
-        elif self.program.restless and frame.is_shared(name, term):
+        elif self.program.writes_anywhere and frame.is_shared(name, term):
             frame.values[name] = self.one_object(term)
         else:
             frame.values[name] = term
@@ -161,15 +160,17 @@ class State:
 
     def will_write(self, node: ast.expr, frame: Frame) -> None:
         """What a function makes and then writes into lives in a cell."""
-        own = isinstance(node, ast.Name) and node.id in frame.local and not self.program.restless
-        if own and (frame.node, name := names.dotted(node)[0]) not in self.cells:
-            self._needs_cell(name, frame, Kind.SCALAR)
+        if not isinstance(node, ast.Name) or self.program.writes_anywhere:
+            return
+        if node.id in frame.local and (frame.node, node.id) not in self.cells:
+            self._needs_cell(node.id, frame, ValueKind.SCALAR)
 
-    def _needs_cell(self, name: str, frame: Frame, kind: Kind) -> NoReturn:
+    def _needs_cell(self, name: str, frame: Frame, kind: ValueKind) -> NoReturn:
         self.cells[frame.node, name] = kind
         raise Restart
 
     @staticmethod
     def _cell(name: str, frame: Frame) -> Term:
-        frame.cells += [name] * (name not in frame.cells)
+        if name not in frame.cells:
+            frame.cells.append(name)
         return Term("cell", (frame.start, str(frame.cells.index(name))))

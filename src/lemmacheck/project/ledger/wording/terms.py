@@ -23,7 +23,7 @@ _KEEPING_NUMBERS = frozenset(
 )
 
 
-class Kind(IntEnum):
+class ValueKind(IntEnum):
     """What is known of a value from the source alone."""
 
     SCALAR = 0
@@ -36,20 +36,20 @@ class Kind(IntEnum):
     OTHER = 4
 
 
-_ATTRIBUTES = {"T": Kind.ARRAY, "size": Kind.SCALAR, "shape": Kind.LABEL}
+_ATTRIBUTES = {"T": ValueKind.ARRAY, "size": ValueKind.SCALAR, "shape": ValueKind.LABEL}
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
     op: str
     parts: tuple["Term | str", ...] = ()
-    kind: Kind = Kind.OTHER
+    kind: ValueKind = ValueKind.OTHER
     volatile: bool = False
     """It may be written into, so it matters when it is read."""
-    born: "Term | None" = None
+    computed_at: "Term | None" = None
     """The moment at which it was computed, if it is volatile."""
-    gaps: frozenset[str] | None = None
-    """The keys of the arrays that it is empty with, if it is computed entry by entry."""
+    sources: frozenset[str] | None = None
+    """If it is computed entry by entry: the keys of the arrays that it comes from. It is empty if one of them is."""
 
     @cached_property
     def key(self) -> str:
@@ -58,7 +58,7 @@ class Term:
 
     @property
     def numeric(self) -> bool:
-        return self.kind <= Kind.ARRAY
+        return self.kind <= ValueKind.ARRAY
 
     @property
     def terms(self) -> list["Term"]:
@@ -66,31 +66,33 @@ class Term:
 
     @property
     def empty_with(self) -> frozenset[str]:
-        return self.gaps if self.gaps is not None else frozenset([self.key] * (self.kind != Kind.SCALAR))
+        if self.sources is not None:
+            return self.sources
+        return frozenset() if self.kind == ValueKind.SCALAR else frozenset([self.key])
 
 
-NONE = Term("None", kind=Kind.LABEL)
+NONE = Term("None", kind=ValueKind.LABEL)
 
 
-def unordered(op: str, terms: Sequence[Term], kind: Kind = Kind.OTHER) -> Term:
+def unordered(op: str, terms: Sequence[Term], kind: ValueKind = ValueKind.OTHER) -> Term:
     return entrywise(op, sorted(terms, key=lambda term: term.key), kind)
 
 
-def entrywise(op: str, terms: Sequence[Term], kind: Kind) -> Term:
-    return Term(op, tuple(terms), kind, gaps=frozenset[str]().union(*(term.empty_with for term in terms)))
+def entrywise(op: str, terms: Sequence[Term], kind: ValueKind) -> Term:
+    return Term(op, tuple(terms), kind, sources=frozenset[str]().union(*(term.empty_with for term in terms)))
 
 
 def number(value: Fraction, *, whole: bool) -> Term:
     """2 and 2.0 differ: an array of whole numbers rounds what is written into it."""
-    return Term("int" if whole else "real", (hex(value.numerator), hex(value.denominator)), Kind.SCALAR)
+    return Term("int" if whole else "real", (hex(value.numerator), hex(value.denominator)), ValueKind.SCALAR)
 
 
 def value_of(term: Term) -> Fraction | None:
     return Fraction(*(int(str(part), 16) for part in term.parts)) if term.op in ("int", "real") else None
 
 
-def numeric_kind(terms: Sequence[Term]) -> Kind:
-    return Kind.SCALAR if all(term.kind == Kind.SCALAR for term in terms) else Kind.ARRAY
+def numeric_kind(terms: Sequence[Term]) -> ValueKind:
+    return ValueKind.SCALAR if all(term.kind == ValueKind.SCALAR for term in terms) else ValueKind.ARRAY
 
 
 def _flattened(op: str, terms: Sequence[Term]) -> list[Term]:
@@ -124,12 +126,12 @@ def _binary(op: str, a: Term, b: Term) -> Term:
         return _product(a, inverse, number(Fraction(1), whole=False))
     if op == "Pow" and a.numeric and b.op == "int" and value_of(b) == 2:
         return _product(a, a)
-    if op in ("BitAnd", "BitOr") and a.kind == b.kind == Kind.TRUTH:
-        return unordered(op, _flattened(op, [a, b]), Kind.TRUTH)
+    if op in ("BitAnd", "BitOr") and a.kind == b.kind == ValueKind.TRUTH:
+        return unordered(op, _flattened(op, [a, b]), ValueKind.TRUTH)
     if both and op != "MatMult":
         return entrywise(op, [a, b], kind)
     is_number = op in ("Sub", "Div", "Pow", "MatMult") and (a.numeric or b.numeric)
-    return Term(op, (a, b), Kind.ARRAY if is_number else Kind.OTHER)
+    return Term(op, (a, b), ValueKind.ARRAY if is_number else ValueKind.OTHER)
 
 
 def _comparison(op: str, a: Term, b: Term) -> Term:
@@ -138,7 +140,7 @@ def _comparison(op: str, a: Term, b: Term) -> Term:
     elif op in ("Eq", "NotEq") and b.key < a.key:
         a, b = b, a
     by_entry = a.numeric and b.numeric and op in ("Lt", "LtE", "Eq", "NotEq")
-    return entrywise(op, [a, b], Kind.TRUTH) if by_entry else Term(op, (a, b), Kind.TRUTH)
+    return entrywise(op, [a, b], ValueKind.TRUTH) if by_entry else Term(op, (a, b), ValueKind.TRUTH)
 
 
 def operation(node: ast.expr, parts: Sequence[Term], *, overloaded: bool) -> Term:
@@ -149,14 +151,18 @@ def operation(node: ast.expr, parts: Sequence[Term], *, overloaded: bool) -> Ter
         return (_binary if isinstance(node, ast.BinOp) else _comparison)(op, *parts)
     if op == "USub" and parts[0].numeric:
         return _negative(parts[0])
-    if op == "Invert" and kinds == {Kind.TRUTH}:
-        return entrywise(op, parts, Kind.TRUTH)
-    kind = Kind.LABEL if op in ("Slice", "Tuple") and kinds <= {Kind.SCALAR, Kind.LABEL} else Kind.OTHER
+    if op == "Invert" and kinds == {ValueKind.TRUTH}:
+        return entrywise(op, parts, ValueKind.TRUTH)
+    kind = (
+        ValueKind.LABEL
+        if op in ("Slice", "Tuple") and kinds <= {ValueKind.SCALAR, ValueKind.LABEL}
+        else ValueKind.OTHER
+    )
     if isinstance(node, ast.Subscript) and (parts[0].numeric or parts[1].numeric):
         kind = item_kind(parts[0])
     elif isinstance(node, ast.Attribute):
         op = f".{node.attr}"
-        kind = _ATTRIBUTES.get(node.attr, Kind.OTHER) if parts[0].numeric else Kind.OTHER
+        kind = _ATTRIBUTES.get(node.attr, ValueKind.OTHER) if parts[0].numeric else ValueKind.OTHER
     elif isinstance(node, ast.Slice):
         op += str([part is None for part in (node.lower, node.upper, node.step)])
     elif isinstance(node, ast.Dict):
@@ -166,10 +172,10 @@ def operation(node: ast.expr, parts: Sequence[Term], *, overloaded: bool) -> Ter
     return Term(op, tuple(parts), kind)
 
 
-def item_kind(items: Term) -> Kind:
-    if items.kind == Kind.LABEL and items.op in ("builtins.range", ".shape"):
-        return Kind.SCALAR
-    return Kind.ARRAY if items.numeric else Kind.OTHER
+def item_kind(items: Term) -> ValueKind:
+    if items.kind == ValueKind.LABEL and items.op in ("builtins.range", ".shape"):
+        return ValueKind.SCALAR
+    return ValueKind.ARRAY if items.numeric else ValueKind.OTHER
 
 
 def clauses(relation: Term) -> Iterator[Term]:
@@ -196,13 +202,13 @@ def variable(label: str, domain: Term) -> Term:
     options = {name: value for name, value in options.items() if value.key != NONE.key}
     sizes = [part for part in domain.terms if not part.op.endswith("=")]
     is_box = kind in ("reals", "integers")
-    if is_box and "shape=" not in options and all(bound.kind == Kind.SCALAR for bound in options.values()):
+    if is_box and "shape=" not in options and all(bound.kind == ValueKind.SCALAR for bound in options.values()):
         op = "positive variable" if _is_positive(options.get("ge=", NONE)) else "variable"
-        return Term(op, (label,), Kind.SCALAR)
+        return Term(op, (label,), ValueKind.SCALAR)
     sizes += [options["shape="]] if "shape=" in options else []
     has_entries = kind in DOMAINS and len(sizes) == (not is_box) + ("shape=" in options) > 0
     has_entries = has_entries and all(_is_positive(size) and (size.terms or size.numeric) for size in sizes)
-    return Term("variable", (label,), Kind.ARRAY, gaps=frozenset() if has_entries else None)
+    return Term("variable", (label,), ValueKind.ARRAY, sources=frozenset() if has_entries else None)
 
 
 def library_call(name: str, args: Sequence[Term], options: Sequence[Term]) -> Term:
@@ -218,21 +224,21 @@ def library_call(name: str, args: Sequence[Term], options: Sequence[Term]) -> Te
     return Term(name, (*args, *options), _result_kind(name, args, options))
 
 
-def _result_kind(name: str, args: Sequence[Term], options: Sequence[Term]) -> Kind:
+def _result_kind(name: str, args: Sequence[Term], options: Sequence[Term]) -> ValueKind:
     package, last = name.partition(".")[0], name.rpartition(".")[2]
     numbers, alone = bool(args) and all(arg.numeric for arg in args), len(args) == 1 and not options
     if name == "builtins.range" or (package == "lemmacheck" and last in DOMAINS):
-        return Kind.LABEL
+        return ValueKind.LABEL
     if name in _GIVING_A_NUMBER or (package == "math" and last not in ("modf", "frexp") and last[:2] != "is"):
-        return Kind.SCALAR
+        return ValueKind.SCALAR
     if any(option.op in ("dtype=", "default=") for option in options):
-        return Kind.OTHER
+        return ValueKind.OTHER
     if numbers and (name in ("builtins.abs", "builtins.min", "builtins.max") or name.startswith("scipy.special.")):
         return numeric_kind(args)
     if name == "builtins.sum" and alone:  # it starts from the number 0
-        return Kind.ARRAY
+        return ValueKind.ARRAY
     if name == f"numpy.{last}" and last in REDUCTIONS and args and args[0].numeric and len(args) < 3:
-        return Kind.SCALAR if alone else Kind.ARRAY
+        return ValueKind.SCALAR if alone else ValueKind.ARRAY
     filled = len(args) == {"numpy.full": 2, "numpy.where": 3}.get(name) and args[-1].numeric
     gives_numbers = (last in _MAKING_NUMBERS and len(args) == 1) or (last in _KEEPING_NUMBERS and numbers) or filled
-    return Kind.ARRAY if package == "numpy" and gives_numbers else Kind.OTHER
+    return ValueKind.ARRAY if package == "numpy" and gives_numbers else ValueKind.OTHER
