@@ -4,6 +4,7 @@ Only a run in rational and ball arithmetic can find a point admissible and viola
 close sides as equal can only ever add evidence that the claim holds.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -15,10 +16,14 @@ from lemmacheck.core import limits
 from lemmacheck.core.exact import MPMATH, ExactProgram, Values
 from lemmacheck.core.gaps import least_gap
 from lemmacheck.core.graph import Rational
+from lemmacheck.core.pace import foresee
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.balls import UNDEFINED, Number, has_value, is_false, is_true
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, flat
+
+_LONG_BITS = 2048
+"""Beyond this precision, the time of a run grows at least as fast as its bits."""
 
 
 class Outcome(StrEnum):
@@ -67,7 +72,7 @@ class Judge:
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, self.first_bits, {}, certain=True)
-        bits = min(self.first_bits, most_bits)
+        bits, start = min(self.first_bits, most_bits), time.perf_counter()
         while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
             # A term of the third order in the smallest number about must still be visible.
             if bits >= min(most_bits, max(512 if quick else self._tie_bits, 3 * self._extent(point) + 256)):
@@ -75,6 +80,7 @@ class Judge:
                 if ruling.outcome != Outcome.UNDECIDED or ruling.if_tied == Outcome.INADMISSIBLE or bits >= most_bits:
                     break
             bits = min(4 * bits, most_bits)
+            foresee((time.perf_counter() - start) * (4 if bits > _LONG_BITS else 1))
         return ruling
 
     def brief(self, ruling: Ruling) -> Ruling:

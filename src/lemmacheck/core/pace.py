@@ -42,3 +42,9 @@ def pace(work: float) -> None:
         if limit.used + work > limit.work or (limit.deadline and time.perf_counter() + work > limit.deadline):
             raise Overrun
         limit.used += work
+
+
+def foresee(seconds: float) -> None:
+    """Announce a step that cannot be cut short, from the time of a like one. Only a deadline stops it."""
+    if any(limit.deadline and time.perf_counter() + seconds > limit.deadline for limit in _LIMITS.get()):
+        raise Overrun

@@ -54,8 +54,8 @@ class SizeSearch:
 
     def first_look(self, *, deep: bool) -> None:
         queue, space, width = self.queue, self.scorer.space, self.scorer.width
-        if not self._quick:  # the judge will see few points, so the first must be an ordinary one
-            self.seeds.append(self.rng.normal(size=space.dimension))
+        if not self._quick:  # the judge will see few points, so the first must be one with no pattern in it
+            self.seeds.append(generic := self.rng.normal(size=space.dimension))
         batch = self._sample(Aim("sampling"), max(width, min(4 * width, 64)))
         valid = np.isfinite(batch.goals).all(axis=0) & (batch.score < INFEASIBLE)
         if valid.sum() >= 8:
@@ -64,8 +64,8 @@ class SizeSearch:
             self._rows = self._rows if flat.all() else np.flatnonzero(~flat)
         # One plain point anchors the evidence. The corners are where floats and reals most often part ways.
         if self._quick or not queue.tally.held:
-            unusual = ~space.is_ordinary(batch.z) & (not self._quick)
-            plainest = np.lexsort([np.abs(batch.z).clip(2).sum(axis=0), unusual, ~valid])[0]
+            faults = [] if self._quick else [(generic != batch.z.T).any(axis=1), ~space.is_ordinary(batch.z)]
+            plainest = np.lexsort([np.abs(batch.z).clip(2).sum(axis=0), *faults, ~valid])[0]
             queue.submit_at(batch.z[:, plainest], "sampling", deep=deep)
         if self._quick:
             for corner in (space.lower[:, 0], space.upper[:, 0]):
