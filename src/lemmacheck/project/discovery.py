@@ -150,14 +150,15 @@ def imported(path: Path) -> ModuleType:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        raise Unimportable(import_failure(error, path)) from error
+        raise Unimportable(_import_failure(error, path)) from error
 
 
 def load(path: Path) -> ModuleType:
     """Import a file afresh and, as `import` does, leave its modules in place: for scripts that go on to check it."""
     from lemmacheck.project.imports import imports_of
 
-    if imports := imports_of(module := _run(path)):
+    module = _run(path)
+    if imports := imports_of(module):
         imports.install()
     return module
 
@@ -177,7 +178,7 @@ def names_in(path: Path) -> list[str] | None:
         return None
 
 
-def import_failure(error: BaseException, path: Path) -> str:
+def _import_failure(error: BaseException, path: Path) -> str:
     """What went wrong while a file was imported, from its own first line on."""
     report = traceback.TracebackException.from_exception(error)
     frames = itertools.dropwhile(lambda frame: frame.filename != str(path), report.stack)

@@ -33,18 +33,23 @@ def named_claims(module: ModuleType) -> dict[str, Claim]:
 
     found: dict[str, Claim] = {}
     for name, claim in (*plain, *members):
-        if best[claim] == name and (name in vars(module) or re.split(r"[.[]", name)[0] not in words):
-            moved = _moved(made[claim.identity]) if claim.identity in looped else None
-            found[_unused(name, found)] = replace(claim, misuse=moved) if moved else claim
+        if best[claim] == name and (name in vars(module) or family_name(name) not in words):
+            mistake = _loop_mistake(made[claim.identity]) if claim.identity in looped else None
+            found[_unused(name, found)] = replace(claim, misuse=mistake) if mistake else claim
     held = {claim.identity for claim in best}
     for making in (making for key, making in made.items() if key not in held and making.line not in test_lines):
-        found[_unused(f"{making.claim.name}[line-{making.line}]", found)] = _lost(making, module)
+        found[_unused(f"{making.claim.name}[line-{making.line}]", found)] = _unreachable(making, module)
     for name, claim in found.items():
         if claim.home is None or claim.home.module is module:
             object.__setattr__(claim, "home", Home(module, name))  # in place, since `@uses` holds the same object
         else:
             found[name] = replace(claim, home=Home(module, name))
     return found
+
+
+def family_name(name: str) -> str:
+    """The global variable that holds a claim: `bounds` for `bounds[small]`."""
+    return re.split(r"[.[]", name)[0]
 
 
 def _used_by_tests(module: ModuleType) -> tuple[set[str], set[int]]:
@@ -100,7 +105,7 @@ def _unused(name: str, taken: Mapping[str, Claim]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _moved(making: Making) -> str | None:
+def _loop_mistake(making: Making) -> str | None:
     """Python looks a name up when the function runs, and by then a loop has left its last value there."""
     now = outer_values(making.claim.function)
     for name, value in making.outer.items():
@@ -112,7 +117,7 @@ def _moved(making: Making) -> str | None:
     return None
 
 
-def _lost(making: Making, module: ModuleType) -> Claim:
+def _unreachable(making: Making, module: ModuleType) -> Claim:
     name = making.claim.name
     if name in vars(module):
         advice = f"The name {name} was later given to something else, so this claim cannot be reached. Rename one"

@@ -48,7 +48,7 @@ class Loader(SourceFileLoader):
         super().__init__(name, file)
         self.imports = imports
         self.text = ""
-        """What was run."""
+        """The source that was run."""
 
     def read(self) -> str:
         linecache.cache.pop(self.path, None)
@@ -113,7 +113,7 @@ class Imports:
             sys.meta_path[:] = [*finders, *(f for f in sys.meta_path if f is not self and f not in finders)]
 
     def install(self) -> dict[str, ModuleType]:
-        """As `active`, but for good. Returns the modules that had to make way."""
+        """Put these modules in `sys.modules`, and leave them there. Returns the modules that had to make way."""
         hidden = _removed([name for name in sys.modules.keys() - _shared if self.hides(name)])
         sys.modules.update(self.modules)
         sys.path[:] = self._path

@@ -83,7 +83,8 @@ def _edits(stored: Slice, now: Slice) -> list[str]:
     lines = []
     for module in sorted(stored.source.keys() | now.source.keys()):
         before, after = (version.source.get(module, "").splitlines() for version in (stored, now))
-        if edits := [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] != "@"]:
+        edits = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] != "@"]
+        if edits:
             lines += [f"in {module}:", *(f"  {line[0]} {line[1:]}" for line in edits)]
     for name in sorted(stored.values.keys() & now.values.keys()):
         if stored.values[name] != now.values[name]:
@@ -159,7 +160,8 @@ class _Comparison:
     def _likely_values(self, count: int, question: UnknownSize) -> list[int]:
         """The values of a size at which a difference is most likely: the ends, and near the numbers in the source."""
         lo, hi = question.lo, question.hi
-        first = lo if lo is not None else min(1, 1 if hi is None else hi)
+        default = 1 if hi is None else min(1, hi)
+        first = default if lo is None else lo
         turns = [number + step for step in (1, 0, -1) for number in self.numbers]
         values = [first, first + 1, first + 2, first + 7, *([] if hi is None else [hi]), *turns, first - 1]
         values += [first + 2**power for power in range(2, 12)]
@@ -172,7 +174,8 @@ class _Comparison:
     def _walk(self, values: Values) -> list[str]:
         for own, other in ((self.old, self.new), (self.new, self.old)):
             for sizes, mine, theirs in self._readings(own, other, {}, values, 1):
-                if found := self._difference(sizes, *((mine, theirs) if own is self.old else (theirs, mine))):
+                old, new = (mine, theirs) if own is self.old else (theirs, mine)
+                if found := self._difference(sizes, old, new):
                     return found
                 self._compared.add(frozenset(sizes.items()))
                 if self.searches >= _SEARCHES:

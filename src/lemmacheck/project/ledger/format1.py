@@ -214,7 +214,8 @@ class _End:
 
     def written(self, writer: "_Writer", v: Variable) -> list[str]:
         numbers = np.array(_entrywise(writer.number, self.values(writer.values.__getitem__, v)), dtype=object)
-        return [*["open"] * (self.is_open and not v.integer), *np.broadcast_to(numbers, v.shape).flat]
+        texts = list(np.broadcast_to(numbers, v.shape).flat)
+        return ["open", *texts] if self.is_open and not v.integer else texts
 
 
 def _box(statement: Statement, v: Variable) -> tuple[_End | None, _End | None]:

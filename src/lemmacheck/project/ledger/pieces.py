@@ -50,7 +50,7 @@ class Piece:
         return b"\n".join(lines[first - 1 :]).decode()
 
     def _cuts(self) -> Iterator[tuple[ast.expr, bool]]:
-        """What is left out, and whether its lines go with it."""
+        """Each expression that `text` leaves out, and whether its whole lines are removed or it becomes `None`."""
         pending: list[ast.AST] = [self.node]
         gone: list[ast.expr] = []
         for node in pending:
@@ -77,7 +77,7 @@ class Piece:
 
     @cached_property
     def imports(self) -> list[names.Import]:
-        """Those that stand inside it."""
+        """The imports inside this statement."""
         nodes = ast.walk(self.kept) if "import" in self.text else ()
         return [node for node in nodes if isinstance(node, names.Import) and node is not self.kept]
 

@@ -20,6 +20,7 @@ from types import FunctionType, ModuleType
 import lemmacheck
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.claim import MADE, Claim
+from lemmacheck.project.families import family_name
 from lemmacheck.project.imports import Loader, imports_of, is_library
 from lemmacheck.project.ledger import names
 from lemmacheck.project.ledger.names import Dotted, dotted
@@ -46,7 +47,7 @@ def slice_of(claim: Claim, project: Path) -> Slice:
         (module, factory, statement), name = call, _MEMBER
         slicer.need(module, (factory,))
     else:
-        slicer.need(module, (name.partition("[")[0].partition(".")[0],))
+        slicer.need(module, (family_name(name),))
         if making := vars(module).get(MADE, {}).get(claim.identity):
             slicer.keep_line(module, making.line)
     held = slicer.describe(claim)
@@ -196,8 +197,9 @@ _parsed = lru_cache(maxsize=4096)(_Parsed)
 
 def _home(value: Definition) -> ModuleType | None:
     """The user's module that a value is defined in."""
-    name = module_name(value)
-    return None if is_library(name) else value if isinstance(value, ModuleType) else sys.modules.get(name)
+    if is_library(module_name(value)):
+        return None
+    return value if isinstance(value, ModuleType) else sys.modules.get(module_name(value))
 
 
 def _key(module: ModuleType) -> str:

@@ -128,7 +128,8 @@ class Describer:
         if isinstance(value, Enum):
             return self._text(value.value)
         made_by_python = name.startswith("_") and issubclass(owner, Enum | tuple)
-        return "" if made_by_python or (text := self._text(value)) == _OPAQUE else text
+        text = "" if made_by_python else self._text(value)
+        return "" if text == _OPAQUE else text
 
     def _listed(self, values: Iterable[object]) -> str:
         return ", ".join(map(self._text, values))

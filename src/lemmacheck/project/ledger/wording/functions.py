@@ -321,7 +321,8 @@ class Functions:
             return NONE
         if helper:
             starred = any(isinstance(arg, ast.Starred) for arg in node.args)
-            if not starred and (found := self._inline(*helper, args, {str(k.arg): x for k, x in zip(keywords, given)})):
+            named = {str(keyword.arg): term for keyword, term in zip(keywords, given)}
+            if not starred and (found := self._inline(*helper, args, named)):
                 return found
             callee = self.value(func, frame)
 

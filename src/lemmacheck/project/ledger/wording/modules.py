@@ -5,6 +5,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lemmacheck.project.families import family_name
 from lemmacheck.project.ledger import names
 from lemmacheck.project.ledger.wording import terms
 from lemmacheck.project.ledger.wording.functions import Functions
@@ -30,7 +31,7 @@ class Modules:
 
     def whole(self) -> Term:
         source = self.program.slice
-        root = source.name.partition("[")[0].partition(".")[0]
+        root = family_name(source.name)
         claim = self._named(self.program.resolve(source.module, (root,)))
         listed: dict[str, Term] = {}
         while modules := sorted(self._to_list() - set(listed)):

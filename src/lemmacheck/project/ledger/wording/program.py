@@ -126,11 +126,8 @@ class Program:
     def definition(self, module: str, name: str) -> ast.stmt | None:
         """The plain definition or assignment that alone binds a name."""
         statement, *others = self.binders.get((module, name)) or [ast.Pass()]
-        if isinstance(statement, ast.Assign | ast.AnnAssign):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            plain = list(map(dotted, targets)) == [(name,)] and len(names.bindings(statement)) == 1
-        else:
-            plain = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+        assigns = list(map(dotted, _targets(statement))) == [(name,)] and len(names.bindings(statement)) == 1
+        plain = assigns or isinstance(statement, ast.FunctionDef | ast.ClassDef)
         return statement if plain and not others else None
 
     def plain_function(self, module: str, node: ast.AST, local: frozenset[str]) -> tuple[ast.FunctionDef, str] | None:
@@ -232,11 +229,17 @@ class Program:
         return False
 
 
+def _targets(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.AnnAssign):
+        return [node.target]
+    return node.targets if isinstance(node, ast.Assign) else []
+
+
 def _assignments(node: ast.AST) -> list[tuple[str, ast.expr | None]]:
     """The names that a statement gives a value of their own, each with it. `+=` keeps the object, and gives None."""
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
         return [(node.target.id, None)]
-    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
+    targets = _targets(node)
     if len(targets) != 1 or (value := getattr(node, "value", None)) is None:
         return []
     return [(target.id, part) for target, part in paired(targets[0], value) if isinstance(target, ast.Name)]

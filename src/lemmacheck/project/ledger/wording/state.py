@@ -38,7 +38,7 @@ class Frame:
     local: frozenset[str] = frozenset()
     parent: "Frame | None" = None
     is_closure: bool = False
-    """It may run after its parent has moved on."""
+    """Whether it may run later, when the locals of its parent have other values."""
     values: dict[str, Term] = field(default_factory=dict)
     cells: list[str] = field(default_factory=list)
     start: Term = NONE
@@ -146,7 +146,8 @@ class State:
 
     def bind(self, name: str, term: Term, frame: Frame) -> None:
         if (known := self.cells.get((frame.node, name))) is not None:
-            if (kind := max(known, term.kind) if term.numeric else ValueKind.OTHER) != known:
+            kind = max(known, term.kind) if term.numeric else ValueKind.OTHER
+            if kind != known:
                 self._needs_cell(name, frame, kind)
             self.event(Term("store", (self._cell(name, frame), term)))
         elif self.program.writes_anywhere and frame.is_shared(name, term):
@@ -159,7 +160,7 @@ class State:
         return self.event(Term("object", (term,), term.kind)) if term.volatile and term.op not in _ONE_OBJECT else term
 
     def will_write(self, node: ast.expr, frame: Frame) -> None:
-        """What a function makes and then writes into lives in a cell."""
+        """A local object that is written into is kept in a cell, so that its reads and writes keep their order."""
         if not isinstance(node, ast.Name) or self.program.writes_anywhere:
             return
         if node.id in frame.local and (frame.node, node.id) not in self.cells:

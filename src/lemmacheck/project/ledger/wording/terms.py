@@ -122,7 +122,8 @@ def _binary(op: str, a: Term, b: Term) -> Term:
     if op == "Mult":  # `[x] * 2` is a list
         return _product(a, b) if both else Term(op, unordered(op, [a, b]).parts)
     if op == "Div" and both:
-        inverse = number(1 / value, whole=False) if (value := value_of(b)) else entrywise("inverse", [b], b.kind)
+        value = value_of(b)
+        inverse = number(1 / value, whole=False) if value else entrywise("inverse", [b], b.kind)
         return _product(a, inverse, number(Fraction(1), whole=False))
     if op == "Pow" and a.numeric and b.op == "int" and value_of(b) == 2:
         return _product(a, a)
