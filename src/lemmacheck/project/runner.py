@@ -3,14 +3,10 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
-
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 
 from lemmacheck.checks.check import check
 from lemmacheck.checks.result import Result
@@ -92,7 +88,7 @@ class RunOptions:
 def run_claim(claim: Claim, baseline: Baseline, options: RunOptions) -> ClaimRun:
     """Check a claim, its stored witnesses first, and compare it with its record. This writes no file."""
     try:
-        with working_on(claim), _without_mined_constants():
+        with working_on(claim):
             run = _checked(claim, baseline, options)
     except ClaimError as error:
         run = ClaimRun.of(claim, error=str(error))
@@ -111,14 +107,6 @@ def _checked(claim: Claim, baseline: Baseline, options: RunOptions) -> ClaimRun:
             return run
     objection, weakness = baseline.compare(claim, result.verdict)
     return replace(run, objection=objection, weakness=weakness)
-
-
-def _without_mined_constants() -> AbstractContextManager[object]:
-    """Hypothesis draws numbers from the source of every module that the process has seen, and has no setting for that.
-
-    A result would then depend on which claims ran before in the same process, and so on the number of workers.
-    """
-    return patch.multiple(providers, _get_local_constants=Constants, CONSTANTS_CACHE={}, create=True)
 
 
 def with_card(claim: Claim, run: ClaimRun, options: RunOptions) -> ClaimRun:

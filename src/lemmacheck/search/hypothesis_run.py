@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -79,6 +80,25 @@ def _without_files() -> Iterator[None]:
             set_hypothesis_home_dir(home)
 
 
+@contextmanager
+def _without_mined_constants() -> Iterator[None]:
+    """Hypothesis draws numbers from the source of every module that the process has seen, and has no setting for that.
+
+    A result would then depend on the order of the files. The names below are private to Hypothesis, so if one is gone,
+    Hypothesis is left as it is.
+    """
+    private = getattr(sys.modules.get("hypothesis.internal.conjecture.providers"), "__dict__", {})
+    before = {
+        name: private[name] for name in ("Constants", "_get_local_constants", "CONSTANTS_CACHE") if name in private
+    }
+    if len(before) == 3:
+        private.update(_get_local_constants=before["Constants"], CONSTANTS_CACHE={})
+    try:
+        yield
+    finally:
+        private.update(before)
+
+
 def _run_apart(test: Callable[[], None]) -> None:
     """Hypothesis refuses a test inside another, as when a user's own calls `check`. It tells that by the thread."""
     if not hypothesis.currently_in_test_context():
@@ -152,7 +172,7 @@ def attack(
             hypothesis.target(-math.log(abs(margin)))
 
     try:
-        with _without_files():
+        with _without_files(), _without_mined_constants():
             _run_apart(lambda: hypothesis.seed(seed)(settings(hypothesis.given(st.data())(run)))())
     except _Enough:
         pass
