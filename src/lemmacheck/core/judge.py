@@ -4,6 +4,7 @@ Only a run in rational and ball arithmetic can find a point admissible and viola
 close sides as equal can only ever add evidence that the claim holds.
 """
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,6 +25,12 @@ from lemmacheck.core.statement import Point, Statement, flat
 
 _LONG_BITS = 2048
 """Beyond this precision, the time of a run grows at least as fast as its bits."""
+_FIRST_BITS = ((1000, 128), (4000, 512), (math.inf, 2048))
+"""The first precision, for graphs below each number of nodes. A recurrence costs balls about a bit a round."""
+_QUICK_TIE_BITS, _TIE_BITS = 512, 2048
+"""From these precisions on, a quick and a full ruling look beyond the balls."""
+_CHEAP_RUN = 2000
+"""With fewer scalar operations than this, a full ruling first tries the highest precision."""
 
 
 class Outcome(StrEnum):
@@ -63,9 +70,8 @@ class Judge:
         self._outputs = [h.node for h in statement.assumptions] + [link.node for link in statement.links]
         self._outputs += [side.node for link in statement.links for side in link.sides or ()]
         self.program = ExactProgram(statement.nodes, self._outputs)
-        self._tie_bits = limits.PRECISION if self.program.work < 2000 else 2048
-        # A recurrence costs balls about a bit a round, and a run at too few bits takes as long as one at enough.
-        self.first_bits = 128 if len(statement.nodes) < 1000 else 512 if len(statement.nodes) < 4000 else 2048
+        self._tie_bits = limits.PRECISION if self.program.work < _CHEAP_RUN else _TIE_BITS
+        self.first_bits = next(bits for most, bits in _FIRST_BITS if len(statement.nodes) < most)
 
     def rule(self, point: Point, *, quick: bool = False, most_bits: int = limits.PRECISION) -> Ruling:
         """Raise the precision until the point is decided. A `quick` ruling settles for a tie much sooner."""
@@ -74,8 +80,9 @@ class Judge:
             return Ruling(Outcome.INADMISSIBLE, self.first_bits, {}, certain=True)
         bits, start = min(self.first_bits, most_bits), time.perf_counter()
         while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
-            # A term of the third order in the smallest number about must still be visible.
-            if bits >= min(most_bits, max(512 if quick else self._tie_bits, 3 * self._extent(point) + 256)):
+            # A term of the third order in the smallest number of the point or the claim must still be visible.
+            enough = max(_QUICK_TIE_BITS if quick else self._tie_bits, 3 * self._extent(point) + 256)
+            if bits >= min(most_bits, enough):
                 ruling = self._beyond_bits(point, ruling, quick=quick)
                 if ruling.outcome != Outcome.UNDECIDED or ruling.if_tied == Outcome.INADMISSIBLE or bits >= most_bits:
                     break

@@ -21,10 +21,12 @@ from lemmacheck.core.statement import Point, Statement, flat
 from lemmacheck.search.floats import FloatProgram
 
 _RUNS = 24
+_NODE_WORK, _NUMBER_WORK, _ENTRY_WORK = 3e-5, 2e-6, 2e-8
 _SHAKE = 2.0**-40
 _LARGE, _SMALL = 2.0**62, 2.0**-200
 """Beyond the first, NumPy's integers wrap around. Below the second, a term can hide inside a tie."""
 _LEVELLED_OFF = 30
+"""Beyond this argument, floats cannot tell a function such as tanh from its limit."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class _Shaking(Primitive):
 
 def shaken(statement: Statement, point: Point) -> Shaken:
     shaker, nodes = _Shaker(), list(statement.nodes)
-    pace(3e-5 * len(nodes) + 2e-6 * sum(v.size for v in statement.variables))
+    pace(_NODE_WORK * len(nodes) + _NUMBER_WORK * sum(v.size for v in statement.variables))
     wanted = {h.node for h in statement.assumptions} | {link.node for link in statement.links}
     wanted |= (sides := {side.node for link in statement.links for side in link.sides or ()})
     jumps = {
@@ -128,7 +130,7 @@ def shaken(statement: Statement, point: Point) -> Shaken:
                 nodes[position] = Node("input", (), node.shape, position)
         outputs = wanted | jumps | _loose_ends(nodes, given)
         program = FloatProgram(nodes, outputs, (), {name: _Shaking(name, p, shaker) for name, p in PRIMITIVES.items()})
-        pace(2e-8 * _RUNS * program.entries)
+        pace(_ENTRY_WORK * _RUNS * program.entries)
         tape = program.run(given)
     largest = max(float(np.abs(x).max(initial=0)) for x in given.values())
     torn = any(np.ptp(tape[node], axis=-1).any() for node in jumps)

@@ -99,7 +99,7 @@ class Cache:
 
 
 class _Identity:
-    """Equal only to that of the very same object."""
+    """Wraps a value, so that `==` compares identities."""
 
     def __init__(self, value: Any) -> None:
         self.value = value

@@ -14,7 +14,6 @@ import numpy as np
 
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.claim import Claim
-from lemmacheck.trace import vocabulary
 from lemmacheck.trace.caches import Cache
 from lemmacheck.trace.captured import default_value
 from lemmacheck.trace.classes import exact_class
@@ -24,6 +23,7 @@ from lemmacheck.trace.registry import SITED, TAKE_ANY, Site, meaning_of
 from lemmacheck.trace.scalars import as_python, from_numpy
 from lemmacheck.trace.tracer import current, is_stdlib, is_users
 from lemmacheck.trace.value import dispatched
+from lemmacheck.trace.vocabulary import indexing, objects, python, reductions, text
 
 _HARMLESS = frozenset(
     (
@@ -75,14 +75,14 @@ def follow(function: Any, site: Any = (0, ())) -> Any:
     if isinstance(function, BuiltinFunctionType) and isinstance(function.__self__, np.ufunc):
         step = follow(function.__self__)
         if function.__name__ == "at":
-            return functools.partial(vocabulary.indexing.scatter, step)
-        return functools.partial(from_numpy, "", vocabulary.ufunc_method(step, function.__self__, function.__name__))
+            return functools.partial(indexing.scatter, step)
+        return functools.partial(from_numpy, "", reductions.ufunc_method(step, function.__self__, function.__name__))
     if isinstance(function, BuiltinFunctionType) and type(function.__self__) in (list, dict, set, str, tuple):
         return _native(function, function.__name__)
     if isinstance(function, np.vectorize):
         if function.excluded or function.signature:
             raise ClaimError("np.vectorize is not read with excluded= or signature=. Write it as a loop.")
-        return vocabulary.vectorized(function.pyfunc, function.otypes)
+        return python.vectorized(function.pyfunc, function.otypes)
     if isinstance(function, Claim):
         return follow(function.function)
     if not callable(function):
@@ -173,7 +173,7 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
     owner = getattr(function, "__self__", None)
     bound = () if owner is None or isinstance(owner, ModuleType | type) else (owner,)
     if name in ("format", "format_map", "join") and (type(owner) is str or function is getattr(str, name)):
-        return vocabulary.text.method(name, *bound)
+        return text.method(name, *bound)
 
     def call(*args: Any, **options: Any) -> Any:
         tracer, everything = current(), (*bound, *args)
@@ -186,7 +186,7 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
         if name in _COMPARING or name in _LOOKING_UP:
             compared(*(everything if name in _COMPARING else everything[1:2]))
         if name == "sort" and type(everything[0]) is list:
-            everything[0][:] = vocabulary.python.ordered(*everything, **options)
+            everything[0][:] = python.ordered(*everything, **options)
             return None
         position = 0 if name == "iter" and len(args) == 2 else _CALLBACKS.get(name, len(args))
         if position < len(args) and args[position] is not None:
@@ -208,7 +208,7 @@ def _noted(function: Any, name: str, result: Any) -> Any:
             tracer.effects.made(part)
     elif isinstance(function, type) or name in ("copy", "fromkeys", "nsmallest", "nlargest", "__new__"):
         tracer.effects.made(result)
-    return vocabulary.objects.found(result) if name == "get" else tracer.watched(result)
+    return objects.found(result) if name == "get" else tracer.watched(result)
 
 
 def exact_function(function: FunctionType, *, is_claim: bool = False) -> FunctionType:

@@ -28,7 +28,7 @@ from lemmacheck.language.domains import Domain
 from lemmacheck.trace.contents import compared, held, holds_floats, parts, same
 from lemmacheck.trace.recompile import evaluate
 from lemmacheck.trace.scalars import as_python
-from lemmacheck.trace.source import Source, bound_name, own_nodes, parse, source_of
+from lemmacheck.trace.source import Namespace, Source, bound_name, own_nodes, parse, source_of
 from lemmacheck.trace.tracer import CURRENT, Inadmissible, Tracer, current
 from lemmacheck.trace.value import Traced, apply, infinite, lift, opaque
 
@@ -40,7 +40,7 @@ _PATIENCE = 100_000
 """The steps that may be spent on finding out whether floats spoiled an integer."""
 
 
-def remade(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any]) -> Any:
+def remade(value: Any, node: ast.expr, source: Source, namespace: Namespace) -> Any:
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
     tracer = current()
     failure = tracer.failure
@@ -64,7 +64,7 @@ _verdicts: WeakKeyDictionary[ast.expr, tuple[list[Any], bool]] = WeakKeyDictiona
 """What `_spoiled` found of an expression, and the values of the names in it then."""
 
 
-def _spoiled(node: ast.expr, source: Source, namespace: dict[str, Any]) -> bool:
+def _spoiled(node: ast.expr, source: Source, namespace: Namespace) -> bool:
     """Whether an expression gives other integers on real numbers than on floats, as far as that can be found."""
 
     def watch(steps: int) -> None:
@@ -86,7 +86,7 @@ def _spoiled(node: ast.expr, source: Source, namespace: dict[str, Any]) -> bool:
     return _verdicts[node][1]
 
 
-def default_value(value: Any, node: ast.expr | None, source: Source, namespace: dict[str, Any]) -> Any:
+def default_value(value: Any, node: ast.expr | None, source: Source, namespace: Namespace) -> Any:
     """What a claim sees of the default of a parameter, which was written as `node` if that is known."""
     if isinstance(value, str | None) or (isinstance(value, int) and isinstance(node, ast.Constant)):
         return value
@@ -104,7 +104,7 @@ def _note_fractions(value: Any) -> None:
     current().saw_fraction |= any(isinstance(x, Fraction | Decimal) for x in held(value))
 
 
-def _still_gives(value: Any, node: ast.expr, source: Source, namespace: dict[str, Any], local: dict[str, Any]) -> bool:
+def _still_gives(value: Any, node: ast.expr, source: Source, namespace: Namespace, local: dict[str, Any]) -> bool:
     with np.errstate(all="ignore"):
         return same(value, evaluate(node, source, namespace, local, exactly=False))
 
@@ -185,7 +185,7 @@ def _origin(scope: ast.AST, name: str) -> Any:
     return MISSING
 
 
-def _module_sources(namespace: dict[str, Any]) -> Iterator[Source]:
+def _module_sources(namespace: Namespace) -> Iterator[Source]:
     """The file of a module, or the cells of a notebook from the latest back."""
     if "get_ipython" in namespace and "In" in namespace:
         for number, cell in reversed(list(enumerate(namespace["In"]))):
@@ -197,12 +197,12 @@ def _module_sources(namespace: dict[str, Any]) -> Iterator[Source]:
         yield source
 
 
-def _home(statement: ast.ImportFrom, namespace: dict[str, Any]) -> dict[str, Any]:
+def _home(statement: ast.ImportFrom, namespace: Namespace) -> dict[str, Any]:
     path = resolve_name("." * statement.level + (statement.module or ""), namespace.get("__package__"))
     return vars(sys.modules[path]) if path in sys.modules else {}
 
 
-def _refuse_if_spoiled(name: str, source: Source, namespace: dict[str, Any]) -> None:
+def _refuse_if_spoiled(name: str, source: Source, namespace: Namespace) -> None:
     for node in _assignments(source.tree, name):
         if _spoiled(node, source, namespace):
             raise ClaimError(
@@ -211,7 +211,7 @@ def _refuse_if_spoiled(name: str, source: Source, namespace: dict[str, Any]) -> 
             )
 
 
-def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
+def _from_module(value: Any, name: str, namespace: Namespace) -> Any:
     for source in _module_sources(namespace):
         origin = _origin(source.tree, name)
         if _overwritten(name, besides=source):
@@ -231,7 +231,7 @@ def _from_module(value: Any, name: str, namespace: dict[str, Any]) -> Any:
     return MISSING
 
 
-def _from_scope(value: Any, name: str, source: Source, scopes: list[Any], namespace: dict[str, Any]) -> Any:
+def _from_scope(value: Any, name: str, source: Source, scopes: list[Any], namespace: Namespace) -> Any:
     """From the innermost of `scopes` that binds it, provided that the expression needs nothing but globals."""
     for scope in reversed(scopes):
         if (origin := _origin(scope, name)) is not None:
@@ -319,7 +319,7 @@ def as_found(value: Any, name: str) -> Any:
         raise opaque(f"An entry of {name}", value.flat[0])
     if isinstance(value, set | frozenset | dict):
         compared(*(key for key in value if not isinstance(key, float)))
-    if isinstance(value, list | tuple | set | frozenset | dict):  # Python would compare these behind our back
+    if isinstance(value, list | tuple | set | frozenset | dict):  # Python compares the items without the tracer
         for part in value:
             if isinstance(part, float | list | tuple):
                 as_found(part, f"An entry of {name}" if isinstance(part, float) else name)

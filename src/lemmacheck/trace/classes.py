@@ -13,7 +13,7 @@ from lemmacheck.trace.tracer import current, is_stdlib, is_users
 
 
 class _Unannounced:
-    """Keeps a class that registers its subclasses from hearing of ours."""
+    """A first base class that keeps the user's `__init_subclass__` from running for our subclass."""
 
     __slots__ = ()
 

@@ -7,7 +7,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from lemmacheck.trace.rewrite import RUNTIME, Rewriter, function_of
-from lemmacheck.trace.source import Function, Source, definition, nested
+from lemmacheck.trace.source import Function, Namespace, Source, definition, nested
 from lemmacheck.trace.tracer import current
 
 _exact: dict[int, CodeType] = {}
@@ -33,7 +33,7 @@ def _compile(node: Any, source: Source, outer: Sequence[str]) -> CodeType:
     return list(nested(module))[2]
 
 
-def _instantiate(code: CodeType, namespace: dict[str, Any], cells: Mapping[str, CellType]) -> FunctionType:
+def _instantiate(code: CodeType, namespace: Namespace, cells: Mapping[str, CellType]) -> FunctionType:
     cells = {**cells, RUNTIME: CellType(current().runtime)}
     return FunctionType(code, namespace, closure=tuple(cells[name] for name in code.co_freevars))
 
@@ -71,7 +71,7 @@ def _expression(node: ast.expr, source: Source, outer: tuple[str, ...], exactly:
 
 
 def evaluate(
-    node: ast.expr, source: Source, namespace: dict[str, Any], local: Mapping[str, Any], *, exactly: bool = True
+    node: ast.expr, source: Source, namespace: Namespace, local: Mapping[str, Any], *, exactly: bool = True
 ) -> Any:
     """The value of an expression: read exactly, or else as Python reads it."""
     outer = tuple(name for name in local if name.isidentifier() and name != RUNTIME)

@@ -22,15 +22,17 @@ from lemmacheck.trace.registry import meaning_of
 from lemmacheck.trace.scalars import chosen, computed, view
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, in_place, infinite, lift, plain, truth
-from lemmacheck.trace.vocabulary import indexing, infinity, missing, operators, python, text
+from lemmacheck.trace.vocabulary import indexing, missing, operators, python, text
 from lemmacheck.trace.vocabulary.arithmetic import where
 from lemmacheck.trace.vocabulary.notation import DOMAINS, parse_number
 from lemmacheck.trace.vocabulary.objects import attribute, found, is_settled
+from lemmacheck.trace.vocabulary.partial_arrays import Uneven, where_or_infinite
 from lemmacheck.trace.vocabulary.structure import glued
-from lemmacheck.trace.vocabulary.uneven import Uneven
 
 binary, unary, each = operators.binary, operators.unary, python.counted
 literal = lru_cache(maxsize=4096)(parse_number)
+_DEEP, _TOO_DEEP = 24, 100
+"""Conditions that are nested this deeply are taken for a recursion: one that sizes can end, and one that none can."""
 Later = Callable[[], Any]
 
 
@@ -239,8 +241,8 @@ def _under(condition: Traced, holds: bool, build: Later) -> Any:
 
     try:
         with effects.branch(CONDITION, reached):
-            if len(effects.branches) > 24 and (condition.sizable or len(effects.branches) > 100):
-                bool(condition)  # a recursion that only the values of sizes can end
+            if len(effects.branches) > _DEEP and (condition.sizable or len(effects.branches) > _TOO_DEEP):
+                bool(condition)  # this asks for the values of the sizes, or refuses the claim
             return build()
     except Exception:
         if condition.sizable:
@@ -257,7 +259,7 @@ def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> Any:
     if (type(a) is tuple or unshared) and type(a) is type(b) and len(a) == len(b):
         return effects.made(type(a)(_select(condition, x, y, since) for x, y in zip(a, b)))
     if infinite(a) != infinite(b) and not lift(b if infinite(a) else a).shape:
-        return infinity.where(condition.reshape(()), a, b)
+        return where_or_infinite(condition.reshape(()), a, b)
     if isinstance(a, Uneven) or isinstance(b, Uneven):
         a, b = (x.values if isinstance(x, Uneven) else x for x in (a, b))
         result = _select(condition, a, b)
@@ -285,7 +287,7 @@ def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
 
 
 def kept(reduction: Any, condition: Any, later: Later) -> list[Any]:
-    """What an item of a comprehension with an `if` gives to its reduction: where it is left out, what has no effect."""
+    """The item of a comprehension with an `if`. Where a variable may leave it out, a neutral one takes its place."""
     if _undecided(condition) and not condition.sizable and reduction in (sum, all, any):
         return [choose(condition, later, lambda: 0 if reduction is sum else reduction is all)]
     return [later()] if condition else []

@@ -14,7 +14,10 @@ from typing import Any
 
 from lemmacheck.errors import ClaimError
 
+Namespace = dict[str, Any]
+"""The globals of a module."""
 Function = ast.FunctionDef | ast.Lambda
+_Position = tuple[int | None, int | None, int | None, int | None]
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _PADDING = frozenset(["PUSH_NULL", "PRECALL", "NOP", "EXTENDED_ARG", "NOT_TAKEN"])
 """Instructions that depend on how a module was compiled, and not on what a function says."""
@@ -138,22 +141,23 @@ def bound_name(node: ast.AST) -> str | None:
     return node.arg if isinstance(node, ast.arg) else None
 
 
-def _span(node: Any) -> tuple[Any, Any]:
-    return (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+def _span(node: ast.expr) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
 
 
 def _first_line(node: Any) -> int:
     return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]))
 
 
-_last_positions: list[Any] = [None, []]
+_last_positions: dict[int, tuple[CodeType, list[_Position]]] = {}
 
 
-def _positions(code: CodeType) -> Any:
-    """A file of many claims asks about the same code each time, and hashing that code would be as slow as this."""
-    if _last_positions[0] is not code:
-        _last_positions[:] = code, list(code.co_positions())
-    return _last_positions[1]
+def _positions(code: CodeType) -> list[_Position]:
+    """The last answer is kept, by id: a file of many claims asks about one code object, which is slow to hash."""
+    if (found := _last_positions.get(id(code))) is None:
+        _last_positions.clear()
+        found = _last_positions[id(code)] = code, list(code.co_positions())
+    return found[1]
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -183,7 +187,7 @@ def outline(code: CodeType) -> list[Any]:
 parse = lru_cache(maxsize=256)(Source)
 
 
-def source_of(filename: str, namespace: dict[str, Any]) -> Source | None:
+def source_of(filename: str, namespace: Namespace) -> Source | None:
     spec = namespace.get("__spec__")
     if _imports.setdefault(filename, spec) is not spec:
         _imports[filename] = spec
@@ -195,7 +199,7 @@ def source_of(filename: str, namespace: dict[str, Any]) -> Source | None:
         return None
 
 
-def definition(code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function]:
+def definition(code: CodeType, namespace: Namespace) -> tuple[Source, Function]:
     if all(column is None for _, _, column, _ in code.co_positions()):
         raise ClaimError(
             f"Python compiled {code.co_name} without the columns of its source, which lemmacheck needs. Unset "

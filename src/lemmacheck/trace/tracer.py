@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from lemmacheck.core import limits
 from lemmacheck.core.builder import Builder
@@ -30,6 +31,8 @@ from lemmacheck.trace.registry import Meaning
 from lemmacheck.trace.rounding import Rounding
 from lemmacheck.trace.source import Source
 
+Cells = NDArray[np.int64]
+"""For each entry of an array, the number by which the tracer knows it."""
 STDLIB = sysconfig.get_paths()["stdlib"]
 _ENGINE = (str(Path(__file__).parents[1]) + os.sep, str(Path(np.__file__).parent) + os.sep, "<")
 
@@ -73,7 +76,7 @@ def place(filename: str, line: int | None) -> str:
     return f"{os.path.basename(filename)}:{line}"
 
 
-def python_number(x: Any) -> int | Fraction:
+def python_number(x: fmpq) -> int | Fraction:
     return int(x.p) if x.q == 1 else balls.fraction(x)
 
 
@@ -212,7 +215,7 @@ class Tracer(Builder):
         self.rounding.step(node.op, given, result)
         return result
 
-    def cells(self, node: int) -> Any:
+    def cells(self, node: int) -> Cells:
         """The cell numbers of a node, in an array that is no view."""
         self.spend(0.5 + (self.first_cells[node + 1] - self.first_cells[node]) / 2000)
         cells, shape = np.arange(self.first_cells[node], self.first_cells[node + 1]), self.nodes[node].shape
@@ -225,7 +228,7 @@ class Tracer(Builder):
             return source
         return self.operation("pick", (source,), (), (cell - self.first_cells[source],))
 
-    def gather(self, cells: Any) -> int:
+    def gather(self, cells: Cells) -> int:
         """The node whose entries are those that an array of cell numbers names."""
         self.reserve(cells.size)
         flat = cells.ravel().tolist()

@@ -5,7 +5,7 @@ cell numbers, and NumPy itself moves those about: so views, aliases and in-place
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -15,34 +15,47 @@ import numpy as np
 from flint import fmpq
 
 from lemmacheck.core.exact import ExactProgram, cost, settled
-from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Shape, ancestors, inputs
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Rational, Shape, ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries, objects
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
-from lemmacheck.trace.tracer import NeedsSize, current, python_number
+from lemmacheck.trace.tracer import Cells, NeedsSize, current, python_number
 
-PYTHON_TYPES: dict[Kind, Any] = {BOOL: bool, INT: int, REAL: Fraction}
+PYTHON_TYPES: dict[Kind, type[Rational]] = {BOOL: bool, INT: int, REAL: Fraction}
 _KINDS = {python: kind for kind, python in PYTHON_TYPES.items()}
 _COARSE_BITS = 40
 """What balls of this precision decide, floats decide in the same way."""
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: "Traced", *other: Any) -> Any:
-        if other and not isinstance(other[0], (*NUMERIC, list, tuple, range)):
-            return NotImplemented
-        return TABLE[name](*other, self) if reflected else TABLE[name](self, *other)
+_Operator = Callable[["Traced", object], "Traced"]
+
+
+def _binary(name: str, *, reflected: bool = False) -> _Operator:
+    def method(self: "Traced", other: object) -> "Traced":
+        if not isinstance(other, (*NUMERIC, list, tuple, range)):
+            return NotImplemented  # type: ignore[no-any-return]
+        return in_numpy(name, other, self) if reflected else in_numpy(name, self, other)
 
     return method
 
 
-def _both_ways(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return _operator(f"numpy.{name}"), _operator(f"numpy.{name}", reflected=True)
+def _both_ways(name: str) -> tuple[_Operator, _Operator]:
+    return _binary(name), _binary(name, reflected=True)
 
 
-def _overwriting(name: str) -> Callable[..., Any]:
-    return lambda self, other: in_place(self, TABLE[f"numpy.{name}"](self, other))
+def _unary(name: str) -> Callable[["Traced"], "Traced"]:
+    return lambda self: in_numpy(name, self)
+
+
+def _overwriting(name: str) -> _Operator:
+    return lambda self, other: lift(in_place(self, in_numpy(name, self, other)))
+
+
+def in_numpy(name: str, *args: object, **options: object) -> "Traced":
+    """Call the exact meaning of a NumPy function that gives an array."""
+    result: Traced = TABLE[f"numpy.{name}"](*args, **options)
+    return result
 
 
 class Traced:
@@ -66,7 +79,7 @@ class Traced:
     def __init__(self, node: int, kind: Kind) -> None:
         self.tracer = current()
         self._node, self.kind, self.shape = node, kind, self.tracer.nodes[node].shape
-        self._cells: Any = None
+        self._cells: Cells | None = None
         self._born = self.tracer.effects.clock
         self._stamp, self._seen = -1, b""
         """When `_node` was last gathered from the cells, and what they held then."""
@@ -80,8 +93,8 @@ class Traced:
         """On plain floats it is an array of shape ()."""
 
     @staticmethod
-    def of(cells: Any, kind: Kind, borrowed: Callable[[], bool] | None = None) -> "Traced":
-        if not cells.shape:
+    def of(cells: Cells | np.int64, kind: Kind, borrowed: Callable[[], bool] | None = None) -> "Traced":
+        if isinstance(cells, np.int64) or not cells.shape:
             return Traced(current().entry(int(cells)), kind)
         current().reserve(cells.size)
         array = Traced(0, kind)
@@ -90,7 +103,7 @@ class Traced:
             array._born = 0
         return array
 
-    def moved(self, cells: Any) -> "Traced":
+    def moved(self, cells: Cells) -> "Traced":
         """What NumPy made of the cells of this array: a view of it, or else a new array."""
         if not cells.shape:
             return Traced.of(cells, self.kind)
@@ -112,7 +125,7 @@ class Traced:
         return self._node
 
     @property
-    def cells(self) -> Any:
+    def cells(self) -> Cells:
         if not self.shape:
             return self.tracer.cells(self.node)
         if self._cells is None:
@@ -219,7 +232,7 @@ class Traced:
         return math.prod(self.shape)
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> np.dtype[np.generic]:
         return np.dtype((bool, int, float)[self.kind])
 
     @property
@@ -228,30 +241,31 @@ class Traced:
 
     @property
     def T(self) -> Any:
-        return TABLE["numpy.transpose"](self)
+        return in_numpy("transpose", self)
 
     @property
     def mT(self) -> Any:
-        return TABLE["numpy.swapaxes"](self, -1, -2)
+        return in_numpy("swapaxes", self, -1, -2)
 
     def __len__(self) -> int:
         if not self.shape:
             raise ClaimError("A single number has no length and no entries. Give its domain a shape=.")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator["Traced"]:
         return (self[i] for i in range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())
 
-    def __getitem__(self, key: Any) -> Any:
-        return TABLE["operator.getitem"](self, key)
+    def __getitem__(self, key: object) -> "Traced":
+        entries: Traced = TABLE["operator.getitem"](self, key)
+        return entries
 
     def __setitem__(self, key: Any, value: Any) -> None:
         TABLE["operator.setitem"](self, key, value)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., "Traced"]:
         if (method := TABLE.get(f"numpy.{name}" if name in METHODS else f"numpy.ndarray.{name}")) is not None:
             return partial(method, self)
         raise AttributeError(f"lemmacheck's arrays have no attribute {name!r}")
@@ -281,18 +295,15 @@ class Traced:
     __xor__, __rxor__ = _both_ways("bitwise_xor")
     __lt__, __gt__ = _both_ways("less")
     __le__, __ge__ = _both_ways("less_equal")
-    __eq__ = _operator("numpy.equal")
-    __ne__ = _operator("numpy.not_equal")
-    __neg__ = _operator("numpy.negative")
-    __abs__ = _operator("numpy.abs")
-    __invert__ = _operator("numpy.invert")
+    __eq__, __ne__ = map(_binary, ("equal", "not_equal"))  # type: ignore[assignment]
+    __neg__, __abs__, __invert__ = map(_unary, ("negative", "abs", "invert"))
 
     __iadd__, __isub__, __imul__, __itruediv__ = map(_overwriting, ("add", "subtract", "multiply", "divide"))
     __ifloordiv__, __imod__, __ipow__, __imatmul__ = map(_overwriting, ("floor_divide", "mod", "power", "matmul"))
     __iand__, __ior__, __ixor__ = map(_overwriting, ("bitwise_and", "bitwise_or", "bitwise_xor"))
 
 
-def _settle(node: int) -> list[Any]:
+def _settle(node: int) -> list[balls.Number]:
     """The entries of a constant that has irrational steps, such as `ceil(sqrt(T))`."""
     tracer = current()
     order = ancestors(tracer.nodes, [node])
@@ -429,7 +440,7 @@ def cast(x: Traced, kind: Kind) -> Traced:
     return Traced(x.node, kind)
 
 
-def make(op: str, args: Any, shape: Shape, kind: Kind, param: Any = None) -> Traced:
+def make(op: str, args: Iterable[Traced], shape: Shape, kind: Kind, param: Any = None) -> Traced:
     return Traced(current().operation(op, tuple([x.node for x in args]), shape, param), kind)
 
 

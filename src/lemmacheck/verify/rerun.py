@@ -36,6 +36,10 @@ from lemmacheck.verify.opinions import Opinion
 AGREES = Opinion("reproduced in plain Python")
 _ROUNDING = Opinion("too fine for plain Python's floats")
 _LINE_WORK = 3e-7
+_PEAKED = 100
+"""It takes a number of about this size to make a peak that SciPy's quadrature steps over."""
+_SPREADS, _TOLERANCE = 10, 1e-7
+"""Plain floats may be off by so many times the spread of the shaken runs, and by this share of the value."""
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 _RECORD = "_lemmacheck_record_"
 _radius = np.frompyfunc(lambda x: x.rad() if type(x) is arb else 0, 1, 1)
@@ -198,8 +202,7 @@ class _Comparer:
 
     def _delicate(self) -> bool:
         """Whether plain floats may go astray in a way that the shaken runs do not show."""
-        # SciPy's quadrature can step over a narrow peak, and it takes a large number to make one.
-        peaked = self.floats.largest_given > 100 and self._integrates
+        peaked = self.floats.largest_given > _PEAKED and self._integrates
         return peaked or self.floats.extreme or self.floats.torn or self.statement.sensitive_to_rounding
 
     def _sides(self, link: Link) -> Iterator[tuple[Floats, Floats]]:
@@ -209,7 +212,7 @@ class _Comparer:
             exact, radius = to_floats(balls), to_floats(_radius(balls))
             runs = self.floats.values[side.node]
             spread = np.abs(runs - exact[..., None]).max(axis=-1) if self._integrates else np.ptp(runs, axis=-1)
-            yield exact, radius + 10 * spread + 1e-7 * np.where(exact == 0, 1, np.abs(exact))
+            yield exact, radius + _SPREADS * spread + _TOLERANCE * np.where(exact == 0, 1, np.abs(exact))
 
     def _on_the_sides(self, run: _Run) -> tuple[str, bool] | None:
         for link, candidates in run.sides.items():

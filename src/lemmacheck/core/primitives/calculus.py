@@ -28,6 +28,14 @@ from lemmacheck.core.primitives.binder import Binder, ExactFunction, Function
 from lemmacheck.core.primitives.operations import Operations, V
 from lemmacheck.core.primitives.record import Floats, Rule, entries
 
+_MOST_FLOAT_ROUNDS = 64
+_FLOAT_TOLERANCE = 4e-16
+_MOST_EXACT_ROUNDS = 1400
+"""Enough to bisect from a long interval down to a zero. Only a jump or a pole takes them all."""
+_WIDENINGS = 8
+"""How often the interval around an approximate zero is widened in search of a sign change."""
+_QUADRATURES_KEPT = 256
+
 
 def _float_root(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
     batch = max(arg.shape[-1] for arg in (lo, hi, *captured))
@@ -48,7 +56,7 @@ def _chandrupatla(f: Callable[[Floats], Floats], a: Floats, b: Floats) -> Floats
     bracketed = np.sign(fa) * np.sign(fb) <= 0
     best, done = np.where(np.abs(fa) < np.abs(fb), a, b), ~bracketed | (fa == 0) | (fb == 0)
     t: Floats | float = 0.5
-    for _ in range(64):
+    for _ in range(_MOST_FLOAT_ROUNDS):
         x = a + t * (b - a)
         fx = f(x)
         same = (fx < 0) == (fa < 0)
@@ -56,7 +64,7 @@ def _chandrupatla(f: Callable[[Floats], Floats], a: Floats, b: Floats) -> Floats
         fc: Floats = np.where(same, fa, fb)
         a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
         best = np.where(done, best, np.where(np.abs(fa) < np.abs(fb), a, b))
-        least = 4e-16 * np.abs(best) / np.abs(b - a)
+        least = _FLOAT_TOLERANCE * np.abs(best) / np.abs(b - a)
         done |= ~(least < 0.5) | (fx == 0) | np.isnan(fx)
         if done.all():
             break
@@ -86,7 +94,7 @@ def _approach(f: Rule, a: Number, b: Number, bits: int) -> Number:
     if fb is None:
         a, fa, b, fb = b, fb, a, fa
     stalls = 0
-    for _ in range(min(bits + 1100, 1400)):  # only a jump or a pole takes them all
+    for _ in range(min(bits + 1100, _MOST_EXACT_ROUNDS)):
         bisect = fa is None or stalls >= 3
         x = _plain((a + b) / 2 if bisect else b - fb * (b - a) / (fb - fa))
         fx = f(x)
@@ -119,7 +127,7 @@ def _ball_root(function: ExactFunction, lo: Number, hi: Number, *captured: Numbe
     ends = order(lo), order(hi)
     if 0 in ends:
         return UNKNOWN if ends == (0, 0) and lo != hi else lo if ends[0] == 0 else hi
-    # The user vouches that the function is monotone. A glance along it catches the plainest exceptions.
+    # The function is taken to be monotone, but its signs at four inner points catch the plainest exceptions.
     signs = [s for s in (ends[0], *(order(lo + (hi - lo) * fmpq(k, 7)) for k in (1, 3, 4, 6)), ends[1]) if s]
     if sum(s != t for s, t in pairwise(signs)) > 1:
         return UNKNOWN
@@ -132,7 +140,7 @@ def _ball_root(function: ExactFunction, lo: Number, hi: Number, *captured: Numbe
         return UNDEFINED if all(function(x, *captured) is UNDEFINED for x in (lo, (lo + hi) / 2, hi)) else UNKNOWN
     lo, hi = (lo, hi) if arb(lo).mid() <= arb(hi).mid() else (hi, lo)
     radius = abs(centre).upper() * arb(2) ** (12 - flint.ctx.prec)
-    for attempt in range(1, 9):
+    for attempt in range(1, _WIDENINGS + 1):
         left, right = (centre - radius).lower(), (centre + radius).upper()
         if not (lo <= left and right <= hi):
             break
@@ -184,7 +192,7 @@ def _ball_integral(function: ExactFunction, lo: Number, hi: Number, *captured: N
     given = tuple((x.mid().repr(), x.rad().repr()) if type(x) is arb else x for x in numbers)
     for bits in (128,) if flint.ctx.prec <= 128 else (TIE_BITS + 56, 1024)[: 1 + (flint.ctx.prec > 2048)]:
         if (key := (function, bits, given)) not in _quadratures:
-            if len(_quadratures) > 256:
+            if len(_quadratures) > _QUADRATURES_KEPT:
                 _quadratures.clear()
             _quadratures[key] = _quadrature(function, captured, lo, hi, bits)
         total, evaluations = _quadratures[key]

@@ -10,6 +10,7 @@ from functools import partial
 from math import prod
 
 from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.primitives.linalg import SLOPES_OF_A_PRODUCT
 from lemmacheck.core.primitives.operations import Operations, V
 from lemmacheck.core.primitives.record import Rule
 
@@ -76,8 +77,7 @@ def _cosine(ops: Operations[V], sine: V) -> V:
 
 # fmt: off
 RECORDS = [
-    Composite("matmul", _matmul, (lambda ops, g, y, A, B: ops.matmul(g, ops.transpose(B)),
-                                  lambda ops, g, y, A, B: ops.matmul(ops.transpose(A), g))),
+    Composite("matmul", _matmul, SLOPES_OF_A_PRODUCT),
     # The second argument may be left out. It has the shape of the first, and holds weights for the exponentials.
     Composite("logsumexp", _logsumexp,
               (lambda ops, axis, g, y, x, *weights: prod(weights, start=_slope_in_weights(ops, axis, g, y, x)),

@@ -303,12 +303,15 @@ def _mp_eigenvectors(A: Numbers) -> Number:
     return [U[i, j] * signs[j] for i in range(n) for j in range(n)]
 
 
+SLOPES_OF_A_PRODUCT = (
+    lambda ops, g, y, A, B: ops.matmul(g, ops.transpose(B)),
+    lambda ops, g, y, A, B: ops.matmul(ops.transpose(A), g),
+)
+
 # The eigenvalue primitives are given symmetric matrices: the tracer mirrors the lower triangle, as NumPy does.
 # fmt: off
 RECORDS = [
-    Product("matrix_product", _float_product,
-            (lambda ops, g, y, A, B: ops.matmul(g, ops.transpose(B)),
-             lambda ops, g, y, A, B: ops.matmul(ops.transpose(A), g)),
+    Product("matrix_product", _float_product, SLOPES_OF_A_PRODUCT,
             _ball_product, _mp_product, kinds=LIKE_A_SUM, keeps_sign=True, exact_on_integers=True),
     Matrix("solve", _solve,
            (lambda ops, g, X, A, B: -ops.matmul(_solve_transposed(ops, A, g), ops.transpose(X)),

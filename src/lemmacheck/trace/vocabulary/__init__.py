@@ -1,39 +1,6 @@
 """The functions that a claim may call, composed from the primitives. Importing this fills the registry."""
 
-from lemmacheck.trace.vocabulary import (
-    arithmetic,
-    expectation,
-    indexing,
-    infinity,
-    linalg,
-    missing,
-    notation,
-    objects,
-    operators,
-    python,
-    reductions,
-    special,
-    structure,
-    text,
-)
-from lemmacheck.trace.vocabulary.python import vectorized
-from lemmacheck.trace.vocabulary.reductions import ufunc_method
+# The other modules are imported by these.
+from lemmacheck.trace.vocabulary import expectation, linalg, missing, objects, python, special
 
-__all__ = [
-    "arithmetic",
-    "expectation",
-    "indexing",
-    "infinity",
-    "linalg",
-    "missing",
-    "notation",
-    "objects",
-    "operators",
-    "python",
-    "reductions",
-    "special",
-    "structure",
-    "text",
-    "ufunc_method",
-    "vectorized",
-]
+__all__ = ["expectation", "linalg", "missing", "objects", "python", "special"]

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,14 +16,15 @@ from lemmacheck.trace.registry import reads
 from lemmacheck.trace.signs import Sure, surely
 from lemmacheck.trace.value import Traced, apply, cast, infinite, lift, plain, truth
 
+T = TypeVar("T")
 HALF = Fraction(1, 2)
 
 
-def lifted(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def lifted(names: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """Register a function whose positional arguments are all numbers or arrays."""
 
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        def with_lifted(*args: Any, **options: Any) -> Any:
+    def register(function: Callable[..., T]) -> Callable[..., T]:
+        def with_lifted(*args: Any, **options: object) -> T:
             return function(*map(lift, args), **options)
 
         return reads(names)(with_lifted)

@@ -10,12 +10,12 @@ import numpy as np
 
 from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.registry import TABLE, reads
+from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import chosen
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import Traced, cast, known, lift, make, plain
+from lemmacheck.trace.value import Traced, cast, in_numpy, known, lift, make, plain
 from lemmacheck.trace.vocabulary.arithmetic import clip, where
-from lemmacheck.trace.vocabulary.selection import Selection, select
+from lemmacheck.trace.vocabulary.partial_arrays import Selection, select
 
 
 def _parts(key: Any) -> tuple[list[Any], list[int]]:
@@ -156,7 +156,7 @@ def update(x: Traced, key: Any, change: Callable[[Any], Any]) -> None:
     if not _masks(key) or key.sizable:
         write(x, key, change(read(x, key)))
     else:
-        mask = TABLE["numpy.broadcast_to"](_along_first_axes(key, x), x.shape).copy()
+        mask = in_numpy("broadcast_to", _along_first_axes(key, x), x.shape).copy()
         write(x, mask, change(select(x, mask)))
 
 
@@ -166,8 +166,8 @@ def scatter(step: Callable[..., Any], x: Any, key: Any, values: Any) -> None:
     if not isinstance(x, Traced) or any(part.kind != INT for part in parts):
         raise ClaimError("ufunc.at is read for an array of the claim and integer indices. Write it as a loop.")
     shape = np.broadcast_shapes(*(part.shape for part in parts))
-    parts = [TABLE["numpy.broadcast_to"](part, shape).copy() for part in parts]
-    values = TABLE["numpy.broadcast_to"](values, shape + x.shape[len(parts) :]).copy()
+    parts = [in_numpy("broadcast_to", part, shape).copy() for part in parts]
+    values = in_numpy("broadcast_to", values, shape + x.shape[len(parts) :]).copy()
     for k in np.ndindex(*shape):
         index = tuple(part[k] for part in parts)
         x[index] = step(x[index], values[k])
@@ -196,7 +196,7 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
     x, xp, fp = lift(x), lift(xp), cast(lift(fp), REAL)
     if xp.ndim != 1 or xp.shape != fp.shape or len(xp) < 2:
         raise ClaimError(f"np.interp needs two vectors of two or more knots, and these have {xp.shape} and {fp.shape}.")
-    right = TABLE["numpy.searchsorted"](xp, x, side="right")
+    right = in_numpy("searchsorted", xp, x, side="right")
     k = clip(right, 1, len(xp) - 1)
     inside = fp[k - 1] + (x - xp[k - 1]) * (fp[k] - fp[k - 1]) / (xp[k] - xp[k - 1])
     return where(right == 0, fp[0], where(right == len(xp), fp[-1], inside))

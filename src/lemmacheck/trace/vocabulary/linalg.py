@@ -15,9 +15,9 @@ from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.core.primitives.composites import LARGE_PRODUCT
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.notation import nearly_zero
-from lemmacheck.trace.registry import TABLE, Site, reads
+from lemmacheck.trace.registry import Site, reads
 from lemmacheck.trace.tracer import current
-from lemmacheck.trace.value import Traced, cast, infinite, known, lift, make
+from lemmacheck.trace.value import Traced, cast, in_numpy, infinite, known, lift, make
 from lemmacheck.trace.vocabulary.arithmetic import guard, lifted, log, maximum, sign, sqrt
 from lemmacheck.trace.vocabulary.operators import compare
 from lemmacheck.trace.vocabulary.reductions import largest, least, total
@@ -280,8 +280,8 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     if len(axes) == 1 or (ord is None and axis is None):
         result = _vector_norm(x, ord, axes)
     else:
-        result = _matrix_norm(TABLE["numpy.moveaxis"](x, axes, (-2, -1)), ord)
-    return TABLE["numpy.expand_dims"](result, axes) if keepdims else result
+        result = _matrix_norm(in_numpy("moveaxis", x, axes, (-2, -1)), ord)
+    return in_numpy("expand_dims", result, axes) if keepdims else result
 
 
 reads("linalg.cond")(lambda x: svdvals(x)[..., 0] / svdvals(x)[..., -1])

@@ -18,9 +18,8 @@ from lemmacheck.trace.scalars import as_python, chosen
 from lemmacheck.trace.tracer import current
 from lemmacheck.trace.value import Traced, infinite, lift
 from lemmacheck.trace.vocabulary.operators import compare
+from lemmacheck.trace.vocabulary.partial_arrays import Selection, Uneven
 from lemmacheck.trace.vocabulary.reductions import every
-from lemmacheck.trace.vocabulary.selection import Selection
-from lemmacheck.trace.vocabulary.uneven import Uneven
 
 _LARGEST_EXPONENT = 10_000
 

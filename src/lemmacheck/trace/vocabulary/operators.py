@@ -17,7 +17,7 @@ from lemmacheck.trace.contents import compared
 from lemmacheck.trace.registry import TABLE, reads
 from lemmacheck.trace.scalars import as_python, computed, is_python
 from lemmacheck.trace.tracer import current, is_users
-from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, cast, dispatched, infinite, lift
+from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, cast, dispatched, in_numpy, infinite, lift
 from lemmacheck.trace.vocabulary.text import written
 
 # The symbol, and its names in NumPy and in the operator module.
@@ -133,7 +133,7 @@ def binary(op: str, a: Any, b: Any) -> Any:
     ):
         return _numeric(op, a, b)
     if op in ("==", "!=") and (a is None or b is None) and isinstance(array := b if a is None else a, Traced):
-        return TABLE["numpy.full"](array.shape, op == "!=") if array.shape else op == "!="
+        return in_numpy("full", array.shape, op == "!=") if array.shape else op == "!="
     tracer = current()
     if op in COMPARISONS and a is not None and b is not None:
         compared(a, b)
@@ -177,7 +177,7 @@ def python_in_place(op: str, target: Any, value: Any) -> Any:
 def unary(op: str, x: Any) -> Any:
     if op == "not":
         varies = isinstance(x, Traced) and x.size == 1 and x.varies
-        return as_python(TABLE["numpy.logical_not"](x.reshape(()) if x.shape else x)) if varies else not x
+        return as_python(in_numpy("logical_not", x.reshape(()) if x.shape else x)) if varies else not x
     if op == "~" and type(x) is bool:  # a comparison of sizes is a relation like any other
         return not x
     name, python = _UNARY[op]
@@ -210,7 +210,7 @@ def _identical(a: Any, b: Any) -> bool:
 
 def _member(x: Any, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
-        return TABLE["numpy.any"](lift(container) == x)
+        return in_numpy("any", lift(container) == x)
     if type(x) in _RATIONAL and isinstance(container, range):
         compared(x)
         return x.denominator == 1 and x.numerator in container

@@ -99,7 +99,7 @@ class Last:
 
     items: Iterator[Any]
     called: Moment | None
-    """When the function was called: what it made since then is of no more use. None if the claim is then settled."""
+    """When that function was called, since nothing that it made is used again. None if the result settles the claim."""
 
 
 def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -134,7 +134,7 @@ reads("builtins.any")(_quantifier(True, reductions.some, "any"))
 
 
 def _sort_of(x: Any) -> Any:
-    """The same for two numbers of the same type. Each array is a sort of its own."""
+    """A key that is equal for two numbers of the same type, and different for any two arrays."""
     if not isinstance(x, Traced):
         return type(x)
     return id(x) if x.shape or x.is_array else (x.kind, x.python, x.mixed)

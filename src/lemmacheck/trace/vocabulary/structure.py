@@ -168,7 +168,7 @@ reads("ndarray.transpose")(lambda x, *axes: _mover(np.transpose)(x, axes[0] if l
 
 
 def _cells(arrays: Any, kinds: list[Kind], *, nested: bool = False) -> list[Any]:
-    found = []
+    found: list[object] = []
     for part in arrays:
         if nested and isinstance(part, list):
             found.append(_cells(part, kinds, nested=True))

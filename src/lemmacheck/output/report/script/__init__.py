@@ -16,18 +16,23 @@ import numpy as np
 
 from lemmacheck.checks import explain
 from lemmacheck.core.builder import Builder
+from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.graph import Body
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.primitives import PRIMITIVES, balls, samples_on_floats
 from lemmacheck.core.primitives.linalg import MOST_MPMATH_PRODUCTS, Product
 from lemmacheck.core.primitives.record import entries
-from lemmacheck.core.statement import Point, Statement
+from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.output.report.script import loops
 from lemmacheck.output.report.script.excerpt import definitions, excerpt
 from lemmacheck.output.report.script.formulas import FormulaWriter, literal
 
 _WIDTH = 110
 _VAST = 1 << 100_000
+_DIGITS_A_BIT = 0.4
+"""A script gets about a third more precision than the judge needed."""
+_GROWTHS = (1, 4, 16)
+"""If that does not reproduce the failure, these multiples of it are tried."""
 _OWN_NAMES = ("left", "right", "tmp", *loops.NAMES)
 
 
@@ -42,12 +47,13 @@ def script(title: str, file: str, statement: Statement, point: Point) -> Script 
     """The plainest script that agrees with the judge; None if mpmath cannot follow the judge at this point."""
     judge = Judge(statement)
     ruling = explain.readable(judge, point, judge.rule(point))
-    if not ruling.outcome.fails or not _moderate(statement, ruling):
+    certificate = for_witness(statement, point, ruling)
+    if not (certificate and certificate.link and _moderate(statement, ruling)):
         return None
-    draft = _Draft(f"{title} ({os.path.basename(file)})", statement, point, ruling)
-    for growth in (1, 4, 16):
+    draft = _Draft(f"{title} ({os.path.basename(file)})", statement, point, ruling, certificate.link)
+    for growth in _GROWTHS:
         for careful in (False, True):
-            code = draft.code(growth * ruling.bits * 2 // 5 // 10 * 10, careful=careful)
+            code = draft.code(int(growth * ruling.bits * _DIGITS_A_BIT) // 10 * 10, careful=careful)
             if (output := draft.run(code)) is not None:
                 return Script(code, output)
         if samples_on_floats(statement.nodes):
@@ -68,11 +74,10 @@ def _moderate(statement: Statement, ruling: Ruling) -> bool:
 class _Draft:
     """Scripts about the first link that fails, at its worst entry."""
 
-    def __init__(self, title: str, statement: Statement, point: Point, ruling: Ruling) -> None:
+    def __init__(self, title: str, statement: Statement, point: Point, ruling: Ruling, link: Link) -> None:
         self.title, self.statement, self.point = title, statement, point
         self.violated = ruling.outcome == Outcome.VIOLATED
         failed = balls.is_false if self.violated else lambda truth: truth is balls.UNDEFINED
-        link = next(link for link in statement.links if any(map(failed, entries(ruling.values[link.node]))))
         self.link, self.shown = link, explain.link_at(link, statement, ruling)
         first = list(map(failed, entries(ruling.values[link.node]))).index(True)
         shape = statement.nodes[link.node].shape

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lemmacheck.core.graph import Body, Node, ancestors, inputs
+from lemmacheck.core.graph import Body, Node, Rational, ancestors, inputs
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.record import Entrywise
 from lemmacheck.language import point_text
@@ -57,7 +57,7 @@ class Formula(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
-def literal(value: Any) -> str:
+def literal(value: Rational | list[Any]) -> str:
     """An exact number or nested lists of them, as `mpf` and `array` take them."""
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
