@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
 from math import nan, prod
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lemmacheck.language.paths import Path, paths
 
@@ -50,7 +50,7 @@ def logged() -> Iterator[Log]:
         _LOG.reset(token)
 
 
-def as_floats(value: Any) -> NDArray[np.float64]:
+def as_floats(value: object) -> NDArray[np.float64]:
     """A copy of a number or an array; NaN for anything else."""
     try:
         return np.array(value, dtype=float)
@@ -58,12 +58,12 @@ def as_floats(value: Any) -> NDArray[np.float64]:
         return np.array(nan)
 
 
-def holds(relation: Any) -> bool:
+def holds(relation: object) -> bool:
     """Whether all the entries of a relation are true, or those of all the relations in a list."""
-    return all(map(holds, relation)) if isinstance(relation, list | tuple) else bool(np.all(relation))
+    return all(map(holds, relation)) if isinstance(relation, list | tuple) else bool(np.asarray(relation).all())
 
 
-def assume(relation: Any) -> None:
+def assume(relation: object) -> None:
     """A hypothesis of the claim, wherever it stands in the body. On plain floats, a false one is a ValueError."""
     if not holds(relation):
         if (log := _LOG.get()) is None:
@@ -79,7 +79,7 @@ def chain(*terms: Any) -> Any:
     return reduce(operator.and_, (np.all(COMPARISONS[op](left, right)) for left, op, right in links))
 
 
-def loewner(A: Any, B: Any) -> Any:
+def loewner(A: ArrayLike, B: ArrayLike) -> Any:
     """The relation that A is at most B in the Loewner order: B - A is symmetric and positive semidefinite."""
     gap = np.subtract(B, A)
     skew, scale = np.abs(gap - gap.mT).sum((-2, -1)), (np.abs(A) + np.abs(B)).sum((-2, -1))
@@ -91,7 +91,7 @@ def nearly_zero(size: Any, scale: Any) -> Any:
     return scale + size / 2**24 <= scale
 
 
-def exact(number: Any) -> Any:
+def exact(number: object) -> Any:
     """A number from outside the claim, stated exactly: `exact("0.3")`, `exact("1/3")`, or a list of such."""
     if isinstance(number, list | tuple | np.ndarray):
         return np.array([exact(entry) for entry in number], dtype=object)
@@ -102,14 +102,14 @@ def exact(number: Any) -> Any:
         return nan
 
 
-def root(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+def root(f: Callable[[Any], Any], lo: SupportsFloat, hi: SupportsFloat) -> Any:
     """The zero of the monotone scalar function `f` between `lo` and `hi`."""
     from scipy.optimize import brentq
 
     return brentq(f, float(lo), float(hi), xtol=1e-300, maxiter=2200)
 
 
-def integral(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+def integral(f: Callable[[Any], Any], lo: SupportsFloat, hi: SupportsFloat) -> Any:
     """The integral of the scalar function `f` from `lo` to `hi`."""
     from scipy.integrate import quad
 

@@ -19,7 +19,7 @@ from lemmacheck.trace.captured import default_value
 from lemmacheck.trace.classes import exact_class
 from lemmacheck.trace.contents import compared, held
 from lemmacheck.trace.recompile import is_exact, recompiled
-from lemmacheck.trace.registry import SITED, TAKE_ANY, Site, meaning_of
+from lemmacheck.trace.registry import SITED, TAKE_ANY, Meaning, Site, meaning_of
 from lemmacheck.trace.scalars import as_python, from_numpy
 from lemmacheck.trace.tracer import current, is_stdlib, is_users
 from lemmacheck.trace.value import dispatched
@@ -60,7 +60,7 @@ _CALLBACKS |= {"groupby": 1, "nsmallest": 2, "nlargest": 2}
 """The position of the argument that a function calls."""
 
 
-def follow(function: Any, site: Any = (0, ())) -> Any:
+def follow(function: Any, site: tuple[Any, ...] = (0, ())) -> Meaning:
     """The version of a callable that rounds nothing."""
     if meaning := meaning_of(function):
         return _from_vocabulary(function, meaning, site)
@@ -90,7 +90,8 @@ def follow(function: Any, site: Any = (0, ())) -> Any:
     memo = current().memo
     if id(function) not in memo:
         memo[id(function)] = function, _exact_version(function)
-    return memo[id(function)][1]
+    exact: Meaning = memo[id(function)][1]
+    return exact
 
 
 def _package(module: str) -> str:
@@ -116,7 +117,7 @@ def _watching(function: FunctionType) -> Callable[..., Any]:
     return function
 
 
-def _exact_version(function: Any) -> Any:
+def _exact_version(function: Meaning) -> Meaning:
     if hasattr(function, "cache_info"):  # its cache outlives this run, and holds floats
         return Cache(function).call
     name = getattr(function, "__name__", type(function).__name__)

@@ -21,12 +21,12 @@ class _Unannounced:
         pass
 
 
-def exact_class(cls: Any) -> Any:
+def exact_class(cls: Any) -> Callable[..., Any]:
     """A subclass whose methods are exact, so that those which Python calls by itself, as `__init__`, are too.
 
     Its instances give `cls` as their `__class__`, so they compare with instances from outside the claim as equals.
     """
-    if issubclass(cls, BaseException | enum.Enum):
+    if isinstance(cls, type) and issubclass(cls, BaseException | enum.Enum):
         return cls
     if type(cls) is not type and not (isinstance(cls, abc.ABCMeta) and is_stdlib(type(cls).__module__)):
         raise ClaimError(f"{cls.__name__} has a metaclass, which is not followed. Make it a plain class.")
@@ -46,7 +46,8 @@ def exact_class(cls: Any) -> Any:
     if "__eq__" in members:  # Python drops the hash of a class that has only this
         members.setdefault("__hash__", cls.__hash__)
     members["__class__"], members["__new__"] = property(lambda _: cls), _allocator(cls.__new__)
-    return type(cls)(cls.__name__, (_Unannounced, cls), members)
+    subclass: type = type(cls)(cls.__name__, (_Unannounced, cls), members)
+    return subclass
 
 
 def _allocator(new: Any) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ Meaning = Callable[..., Any]
 """A function as a claim calls it. Like one of NumPy's, it may give a number, an array, or something else."""
 F = TypeVar("F", bound=Meaning)
 
-TABLE: dict[str, Callable[..., Any]] = {}
+TABLE: dict[str, Meaning] = {}
 SITED: set[Callable[..., Any]] = set()
 """The entries that take a `Site` before their own arguments."""
 TAKE_ANY: set[Callable[..., Any]] = set()
@@ -71,11 +71,11 @@ def _identity(function: Any) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _by_identity(_imported: int) -> dict[Any, Callable[..., Any]]:
+def _by_identity(_imported: int) -> dict[object, Meaning]:
     return {_identity(found): meaning for name, meaning in TABLE.items() if (found := original(name)) is not None}
 
 
-def meaning_of(function: Any) -> Callable[..., Any] | None:
+def meaning_of(function: object) -> Meaning | None:
     return _by_identity(len(sys.modules)).get(_identity(function))
 
 

@@ -4,11 +4,11 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from functools import lru_cache
 from types import FunctionType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeGuard
 
 import numpy as np
 
@@ -163,7 +163,7 @@ def noting_failure() -> Iterator[None]:
         raise
 
 
-def period() -> Any:
+def period() -> AbstractContextManager[Moment]:
     return current().effects.period()
 
 
@@ -227,7 +227,7 @@ def returned(value: Any, source: str, line: int) -> Any:
     return value
 
 
-def _undecided(condition: Any) -> bool:
+def _undecided(condition: object) -> TypeGuard[Traced]:
     return isinstance(condition, Traced) and condition.size == 1 and condition.varies
 
 
@@ -311,7 +311,9 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
     return _select(first, first, second) if is_or else _select(first, second, first)
 
 
-def compare(ops: tuple[str, ...], site: Any, concluding: bool, left: Any, right: Any, *rest: Later) -> Any:
+def compare(
+    ops: tuple[str, ...], site: tuple[int, tuple[str, ...]], concluding: bool, left: Any, right: Any, *rest: Later
+) -> Any:
     line, texts = site
     if ops[0] in ("==", "!=") and texts[0] == texts[1] and isinstance(left, Traced) and not concluding:
         missing.require_value(f"The test for NaN, {texts[0]} {ops[0]} {texts[1]},", left)

@@ -7,7 +7,7 @@ here, as it is handed to the claim. A constant is an int, a bool or a Fraction o
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeGuard
 
 from lemmacheck.core.graph import REAL
 from lemmacheck.trace.value import Traced, cast, dispatched, infinite, lift, plain
@@ -28,7 +28,7 @@ def is_python(value: Any) -> bool:
     return value.python if isinstance(value, Traced) else isinstance(value, int | Fraction) or infinite(value)
 
 
-def _is_single(value: Any) -> bool:
+def _is_single(value: object) -> TypeGuard[Traced]:
     return type(value) is Traced and not value.shape
 
 

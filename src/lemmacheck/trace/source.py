@@ -36,7 +36,7 @@ class Source:
         if "class" in text and "__" in text:
             _mangle(self.tree, "")
 
-    def text(self, node: Any) -> str:
+    def text(self, node: ast.expr) -> str:
         """The source of an expression, on one line."""
         lines = self.lines[node.lineno - 1 : node.end_lineno]
         lines[-1] = lines[-1][: node.end_col_offset]
@@ -145,7 +145,7 @@ def _span(node: ast.expr) -> tuple[tuple[int, int], tuple[int, int]]:
     return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
 
 
-def _first_line(node: Any) -> int:
+def _first_line(node: ast.stmt) -> int:
     return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]))
 
 

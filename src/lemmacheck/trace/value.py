@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeGuard
 
 import numpy as np
 from flint import fmpq
@@ -362,11 +362,11 @@ def in_place(target: Any, result: Any) -> Any:
     return target
 
 
-def infinite(value: Any) -> bool:
+def infinite(value: object) -> TypeGuard[float]:
     return isinstance(value, float) and math.isinf(value)
 
 
-def opaque(what: str, value: Any) -> ClaimError:
+def opaque(what: str, value: float | np.floating) -> ClaimError:
     """The refusal of a float whose history cannot be seen."""
     if not math.isfinite(value):
         return ClaimError(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from lemmacheck.core.graph import BOOL, INT, REAL
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.scalars import chosen
-from lemmacheck.trace.tracer import current
+from lemmacheck.trace.tracer import Cells, current
 from lemmacheck.trace.value import Traced, cast, in_numpy, known, lift, make, plain
 from lemmacheck.trace.vocabulary.arithmetic import clip, where
 from lemmacheck.trace.vocabulary.partial_arrays import Selection, select
@@ -45,7 +45,7 @@ def _take(table: Traced, index: Traced) -> Traced:
     return make("take", (table, index), index.shape, table.kind)
 
 
-def _options(array: Any, parts: list[Any], varying: list[int]) -> tuple[Any, Traced]:
+def _options(array: Cells, parts: list[Any], varying: list[int]) -> tuple[Any, Traced]:
     """`array[key]` for each value that the varying parts could have, stacked; and which one each entry takes."""
     widths = [0 if p is None or p is Ellipsis else p.ndim if _is_mask(p) else 1 for p in parts]
     if (gap := next((k for k, p in enumerate(parts) if p is Ellipsis), None)) is not None:
@@ -103,7 +103,7 @@ def read(x: Any, key: Any) -> Any:
     return result
 
 
-def _masks(key: Any) -> bool:
+def _masks(key: object) -> TypeGuard[Traced]:
     """Whether a key is a mask that depends on the variables."""
     return isinstance(key, Traced) and key.kind == BOOL and bool(key.shape) and key.varies
 

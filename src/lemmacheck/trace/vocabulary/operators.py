@@ -4,17 +4,17 @@ import operator
 from fractions import Fraction
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from lemmacheck.core import limits
-from lemmacheck.core.graph import BOOL, INT
+from lemmacheck.core.graph import BOOL, INT, Rational
 from lemmacheck.core.statement import Link, Side
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.contents import compared
-from lemmacheck.trace.registry import TABLE, reads
+from lemmacheck.trace.registry import TABLE, Meaning, reads
 from lemmacheck.trace.scalars import as_python, computed, is_python
 from lemmacheck.trace.tracer import current, is_users
 from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, cast, dispatched, in_numpy, infinite, lift
@@ -32,19 +32,22 @@ _BINARY = {
 _NUMPY = {op: f"numpy.{names[0]}" for op, names in _BINARY.items()}
 _PYTHON = {op: getattr(operator, names[1]) for op, names in _BINARY.items()}
 _STEMS = {op: names[1].rstrip("_") for op, names in _BINARY.items()}
-_UNARY: dict[str, Any] = {
+_UNARY: dict[str, tuple[str, Meaning]] = {
     "-": ("negative", operator.neg),
     "+": ("positive", operator.pos),
     "~": ("invert", operator.invert),
     "abs": ("abs", operator.abs),
 }
 _MIRRORS = {"<": "__gt__", "<=": "__ge__", ">": "__lt__", ">=": "__le__", "==": "__eq__", "!=": "__ne__"}
-_RATIONAL = (int, Fraction, bool)
 _SEQUENCES = (list, tuple, range)
 _SHORT_FRACTION = 4096
 
 
-def _bits(x: Any) -> int:
+def _is_rational(x: object) -> TypeGuard[Rational]:
+    return type(x) in (int, Fraction, bool)
+
+
+def _bits(x: Rational) -> int:
     """A fraction weighs more than an integer, since reducing it takes quadratic time."""
     if x.denominator == 1:
         return int(x.numerator.bit_length())
@@ -68,7 +71,7 @@ def _in_python(op: str, a: Any, b: Any) -> Any:
     return _PYTHON[op](a, b)
 
 
-def _note(op: str, a: Any, b: Any, result: Any) -> None:
+def _note(op: str, a: Rational, b: Rational, result: Rational) -> None:
     """Count the work of a step that Python took on two rationals, and what floats might make of it."""
     tracer, length = current(), _bits(result)
     if Fraction not in (type(a), type(b), type(result)):
@@ -88,7 +91,7 @@ def _numeric(op: str, a: Any, b: Any) -> Any:
     return computed(dispatched(TABLE[_NUMPY[op]], a, b), (a, b), divides=op == "/")
 
 
-def _own_method(value: Any, name: str) -> Any:
+def _own_method(value: object, name: str) -> FunctionType | None:
     """The method that a user's class has for an operator."""
     method = getattr(type(value), name, None)
     return method if isinstance(method, FunctionType) and not isinstance(value, (*NUMERIC, PartialArray)) else None
@@ -121,7 +124,7 @@ def _numpy_would_take(number: Any, other: Any) -> bool:
 
 
 def binary(op: str, a: Any, b: Any) -> Any:
-    if type(a) in _RATIONAL and type(b) in _RATIONAL and (result := _in_python(op, a, b)) is not None:
+    if _is_rational(a) and _is_rational(b) and (result := _in_python(op, a, b)) is not None:
         _note(op, a, b, result)
         return result
     if op == "%" and isinstance(a, str | bytes):
@@ -157,7 +160,7 @@ def binary(op: str, a: Any, b: Any) -> Any:
     return tracer.effects.made(result) if type(a) in (list, set, dict) else result
 
 
-def _exactly(method: FunctionType) -> Any:
+def _exactly(method: FunctionType) -> Meaning:
     """The methods that a dataclass writes for itself compute nothing."""
     return current().follow(method) if is_users(method.__code__.co_filename) else method
 
@@ -183,7 +186,7 @@ def unary(op: str, x: Any) -> Any:
     name, python = _UNARY[op]
     if method := _own_method(x, f"__{python.__name__}__"):
         return _exactly(method)(x)
-    if type(x) in _RATIONAL or infinite(x) or not isinstance(x, (*NUMERIC, PartialArray)):
+    if _is_rational(x) or infinite(x) or not isinstance(x, (*NUMERIC, PartialArray)):
         return python(x)
     return computed(dispatched(TABLE[f"numpy.{name}"], x), [x])
 
@@ -211,7 +214,7 @@ def _identical(a: Any, b: Any) -> bool:
 def _member(x: Any, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
         return in_numpy("any", lift(container) == x)
-    if type(x) in _RATIONAL and isinstance(container, range):
+    if _is_rational(x) and isinstance(container, range):
         compared(x)
         return x.denominator == 1 and x.numerator in container
     if not isinstance(x, NUMERIC) or type(container) not in (list, tuple, range, set, frozenset):
@@ -246,7 +249,7 @@ def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_
                 same = binary("&", same, compare("==", x, y, texts, line, keep_sides=False))
             return as_python(same) if op == "==" else unary("not", same)
         return binary(op, a, b)
-    if not keep_sides and type(a) in _RATIONAL and type(b) in _RATIONAL:
+    if not keep_sides and _is_rational(a) and _is_rational(b):
         _note(op, a, b, result := _PYTHON[op](a, b))
         return result
     tracer, left, right = current(), lift(a), lift(b)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,10 +26,11 @@ from lemmacheck.trace.vocabulary.notation import parse_number
 from lemmacheck.trace.vocabulary.operators import binary
 from lemmacheck.trace.vocabulary.structure import astype
 
+T = TypeVar("T")
 _FIRST_TYPE = "np.{} would round every result to the type of the first. Return floats throughout, as in max(0.0, x)."
 
 
-def counted(iterable: Iterable[Any]) -> Iterator[Any]:
+def counted(iterable: Iterable[T]) -> Iterator[T]:
     tick = current().tick
     for value in iterable:
         tick()
