@@ -31,7 +31,7 @@ class Cache:
         self._may_differ = False
         self._first_state: list[Any] | None = None
 
-    def call(self, *args: Any, **options: Any) -> Any:
+    def call(self, *args: object, **options: object) -> Any:
         tracer, key = current(), self._key((args, tuple(options.items())))
         self._may_differ |= bool(tracer.effects.branches) or (
             self._room is not None and len(self._results) >= self._room
@@ -64,7 +64,7 @@ class Cache:
                     f"Call {name}.cache_clear() before the check."
                 )
 
-    def _key(self, value: Any) -> Any:
+    def _key(self, value: object) -> Any:
         if isinstance(value := plain(value), Traced):
             self._may_differ = True
             return Traced, value.node
@@ -101,8 +101,8 @@ class Cache:
 class _Identity:
     """Wraps a value, so that `==` compares identities."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return isinstance(other, _Identity) and self.value is other.value

@@ -60,7 +60,7 @@ _CALLBACKS |= {"groupby": 1, "nsmallest": 2, "nlargest": 2}
 """The position of the argument that a function calls."""
 
 
-def follow(function: Any, site: tuple[Any, ...] = (0, ())) -> Meaning:
+def follow(function: object, site: tuple[object, ...] = (0, ())) -> Meaning:
     """The version of a callable that rounds nothing."""
     if meaning := meaning_of(function):
         return _from_vocabulary(function, meaning, site)
@@ -98,7 +98,7 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _from_vocabulary(function: Any, meaning: Callable[..., Any], site: Any) -> Callable[..., Any]:
+def _from_vocabulary(function: Any, meaning: Meaning, site: Any) -> Callable[..., Any]:
     if meaning in SITED:
         return functools.partial(meaning, Site(*site))
     if meaning in TAKE_ANY:
@@ -142,7 +142,7 @@ def _exact_version(function: Meaning) -> Meaning:
     raise ClaimError(f"{name} is compiled code, which lemmacheck cannot read. Write this step in NumPy.")
 
 
-def _public_name(function: Any, module: str) -> str:
+def _public_name(function: object, module: str) -> str:
     """What a user calls a library function. Its own `__module__` may be private, or missing."""
     name = getattr(function, "__name__", type(function).__name__)
     public = module.partition("._")[0].lstrip("_").removesuffix(".mtrand")
@@ -156,7 +156,7 @@ def _public_name(function: Any, module: str) -> str:
     return f"{public}.{getattr(function, 'name', name)}"
 
 
-def _refuse_library(function: Any, module: str) -> NoReturn:
+def _refuse_library(function: object, module: str) -> NoReturn:
     name = _public_name(function, module)
     if "random" in module or name.endswith(".rvs") or _package(module) in ("time", "datetime", "secrets", "uuid"):
         raise ClaimError(
@@ -199,7 +199,7 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
     return call
 
 
-def _noted(function: Any, name: str, result: Any) -> Any:
+def _noted(function: object, name: str, result: Any) -> Any:
     """The result of a harmless library function, with what is new in it noted."""
     tracer = current()
     if name == "tee":
@@ -216,7 +216,7 @@ def exact_function(function: FunctionType, *, is_claim: bool = False) -> Functio
     exact, source, node = recompiled(function, is_claim=is_claim)
     current().sources.add(source)
 
-    def default(value: Any, expression: ast.expr | None) -> Any:
+    def default(value: object, expression: ast.expr | None) -> Any:
         # In a nested function, a name in a default may have meant a local that is gone.
         named = expression and any(isinstance(part, ast.Name) for part in ast.walk(expression))
         is_known = not (named and "." in function.__qualname__)

@@ -9,13 +9,13 @@ import ast
 import math
 import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from importlib.util import resolve_name
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -40,7 +40,7 @@ _PATIENCE = 100_000
 """The steps that may be spent on finding out whether floats spoiled an integer."""
 
 
-def remade(value: Any, node: ast.expr, source: Source, namespace: Namespace) -> Any:
+def remade(value: object, node: ast.expr, source: Source, namespace: Namespace) -> Any:
     """The exact value of the expression that gave `value`, or MISSING if it does not give that any more."""
     tracer = current()
     failure = tracer.failure
@@ -86,7 +86,7 @@ def _spoiled(node: ast.expr, source: Source, namespace: Namespace) -> bool:
     return _verdicts[node][1]
 
 
-def default_value(value: Any, node: ast.expr | None, source: Source, namespace: Namespace) -> Any:
+def default_value(value: object, node: ast.expr | None, source: Source, namespace: Namespace) -> Any:
     """What a claim sees of the default of a parameter, which was written as `node` if that is known."""
     if isinstance(value, str | None) or (isinstance(value, int) and isinstance(node, ast.Constant)):
         return value
@@ -96,15 +96,15 @@ def default_value(value: Any, node: ast.expr | None, source: Source, namespace: 
     return as_found(value, name) if exact is MISSING else read_only(exact)
 
 
-def _holds_numbers(value: Any) -> bool:
+def _holds_numbers(value: object) -> bool:
     return any(isinstance(x, int | float | Fraction | range | np.generic | np.ndarray) for x in held(value))
 
 
-def _note_fractions(value: Any) -> None:
+def _note_fractions(value: object) -> None:
     current().saw_fraction |= any(isinstance(x, Fraction | Decimal) for x in held(value))
 
 
-def _still_gives(value: Any, node: ast.expr, source: Source, namespace: Namespace, local: dict[str, Any]) -> bool:
+def _still_gives(value: object, node: ast.expr, source: Source, namespace: Namespace, local: dict[str, object]) -> bool:
     with np.errstate(all="ignore"):
         return same(value, evaluate(node, source, namespace, local, exactly=False))
 
@@ -197,7 +197,7 @@ def _module_sources(namespace: Namespace) -> Iterator[Source]:
         yield source
 
 
-def _home(statement: ast.ImportFrom, namespace: Namespace) -> dict[str, Any]:
+def _home(statement: ast.ImportFrom, namespace: Namespace) -> Namespace:
     path = resolve_name("." * statement.level + (statement.module or ""), namespace.get("__package__"))
     return vars(sys.modules[path]) if path in sys.modules else {}
 
@@ -211,7 +211,7 @@ def _refuse_if_spoiled(name: str, source: Source, namespace: Namespace) -> None:
             )
 
 
-def _from_module(value: Any, name: str, namespace: Namespace) -> Any:
+def _from_module(value: object, name: str, namespace: Namespace) -> Any:
     for source in _module_sources(namespace):
         origin = _origin(source.tree, name)
         if _overwritten(name, besides=source):
@@ -231,7 +231,7 @@ def _from_module(value: Any, name: str, namespace: Namespace) -> Any:
     return MISSING
 
 
-def _from_scope(value: Any, name: str, source: Source, scopes: list[Any], namespace: Namespace) -> Any:
+def _from_scope(value: object, name: str, source: Source, scopes: Sequence[ast.AST], namespace: Namespace) -> Any:
     """From the innermost of `scopes` that binds it, provided that the expression needs nothing but globals."""
     for scope in reversed(scopes):
         if (origin := _origin(scope, name)) is not None:
@@ -244,7 +244,7 @@ def _from_scope(value: Any, name: str, source: Source, scopes: list[Any], namesp
     return MISSING
 
 
-def _from_class(value: Any, name: str, owner: type) -> Any:
+def _from_class(value: object, name: str, owner: type) -> Any:
     namespace = vars(sys.modules[owner.__module__]) if owner.__module__ in sys.modules else {}
     for source in _module_sources(namespace):
         classes = [node for node in source.tree.body if isinstance(node, ast.ClassDef) and node.name == owner.__name__]
@@ -253,7 +253,7 @@ def _from_class(value: Any, name: str, owner: type) -> Any:
     return MISSING
 
 
-def _from_frame(value: Any, name: str, frame: Any) -> Any:
+def _from_frame(value: object, name: str, frame: FrameType) -> Any:
     if name not in frame.f_code.co_freevars:
         return _from_module(value, name, frame.f_globals) if frame.f_globals.get(name) is value else MISSING
     if not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
@@ -264,7 +264,7 @@ def _from_frame(value: Any, name: str, frame: Any) -> Any:
     return _from_scope(value, name, source, scopes, frame.f_globals)
 
 
-def imported(value: Any, name: str, home: Any) -> Any:
+def imported(value: object, name: str, home: ModuleType | type | FrameType) -> Any:
     """What a claim sees of `value`, which it found under `name` in a module, a class or the scope of a frame."""
     tracer = current()
     if named := _NAMED.get(id(value)):
@@ -296,7 +296,7 @@ def _overwritten(name: str, besides: Source) -> bool:
     return any(name in source.overwritten for source in current().sources if source.filename != besides.filename)
 
 
-def read_only(value: Any) -> Any:
+def read_only(value: object) -> Any:
     """Mark a value, and all that it holds, as not the claim's to change."""
     outside = current().effects.outside
     if isinstance(value, Traced):
@@ -311,7 +311,7 @@ def read_only(value: Any) -> Any:
     return value
 
 
-def as_found(value: Any, name: str) -> Any:
+def as_found(value: object, name: str) -> Any:
     """A value whose history cannot be seen. A float that an object or a dict holds is refused when it is used."""
     if isinstance(value, float | np.floating) and not infinite(value):
         raise opaque(name, value)

@@ -58,13 +58,13 @@ def _allocator(new: Any) -> Callable[..., Any]:
     return lambda *args, **options: current().effects.made(new(*args, **options))
 
 
-def _deferred(method: Any) -> Callable[..., Any]:
+def _deferred(method: object) -> Callable[..., Any]:
     """Recompiled only if it is called: a class may well have a method that plots."""
     return lambda *args, **options: current().follow(method)(*args, **options)
 
 
 def _with_exact_fields(init: FunctionType, cls: type) -> FunctionType:
-    def exact(name: str, value: Any) -> Any:
+    def exact(name: str, value: object) -> Any:
         owner = next((base for base in cls.__mro__ if name in vars(base)), cls)
         return value if type(value).__module__ == "dataclasses" else imported(value, name, owner)
 

@@ -22,7 +22,7 @@ _BY_VALUE = (*_COLLECTIONS, dict, SimpleNamespace)
 """These are equal when what they hold is."""
 
 
-def _attributes(value: Any) -> dict[str, Any]:
+def _attributes(value: object) -> dict[str, Any]:
     slots = (name for cls in type(value).__mro__ for name, x in vars(cls).items() if type(x) is MemberDescriptorType)
     filled = {name: getattr(value, name) for name in slots if not name.endswith("__") and hasattr(value, name)}
     return filled | getattr(value, "__dict__", {})
@@ -50,11 +50,11 @@ def parts(value: Any) -> list[Any] | None:
     return own if own or hasattr(value, "__dict__") else None
 
 
-def _flat(mapping: dict[Any, Any]) -> list[Any]:
+def _flat(mapping: dict[Any, object]) -> list[Any]:
     return [*mapping, *mapping.values()]
 
 
-def held(value: Any) -> Iterator[Any]:
+def held(value: object) -> Iterator[Any]:
     """A value and all that it holds, at any depth."""
     seen, pending = {}, [value]
     while pending:
@@ -64,7 +64,7 @@ def held(value: Any) -> Iterator[Any]:
             pending += parts(value) or ()
 
 
-def holds_floats(value: Any) -> bool:
+def holds_floats(value: object) -> bool:
     """Whether a value holds a float, or an array in which an integer may have wrapped around."""
     return any(isinstance(x, float | np.number | np.ndarray) and not infinite(x) for x in held(value))
 
@@ -107,7 +107,7 @@ def same(first: Any, second: Any) -> bool:
     return True
 
 
-def compared(*values: Any) -> None:
+def compared(*values: object) -> None:
     """Before Python itself compares or hashes values: it would take a rounded float in them as it stands."""
     tracer, seen, pending = current(), set(), list(values)
     while pending:

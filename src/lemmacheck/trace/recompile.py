@@ -71,7 +71,7 @@ def _expression(node: ast.expr, source: Source, outer: tuple[str, ...], exactly:
 
 
 def evaluate(
-    node: ast.expr, source: Source, namespace: Namespace, local: Mapping[str, Any], *, exactly: bool = True
+    node: ast.expr, source: Source, namespace: Namespace, local: Mapping[str, object], *, exactly: bool = True
 ) -> Any:
     """The value of an expression: read exactly, or else as Python reads it."""
     outer = tuple(name for name in local if name.isidentifier() and name != RUNTIME)

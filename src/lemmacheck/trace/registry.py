@@ -13,9 +13,9 @@ Meaning = Callable[..., Any]
 F = TypeVar("F", bound=Meaning)
 
 TABLE: dict[str, Meaning] = {}
-SITED: set[Callable[..., Any]] = set()
+SITED: set[Meaning] = set()
 """The entries that take a `Site` before their own arguments."""
-TAKE_ANY: set[Callable[..., Any]] = set()
+TAKE_ANY: set[Meaning] = set()
 """The entries that are given any value as it is, also an unusual one."""
 
 METHODS = frozenset(
@@ -65,7 +65,7 @@ def original(name: str) -> Any:
     return reduce(lambda owner, part: getattr(owner, part, None), path, sys.modules.get(module))
 
 
-def _identity(function: Any) -> Any:
+def _identity(function: object) -> Any:
     """A method is bound afresh each time that it is looked up."""
     return (id(function.__self__), function.__name__) if type(function) is MethodType else id(function)
 
@@ -80,6 +80,6 @@ def meaning_of(function: object) -> Meaning | None:
 
 
 @lru_cache(maxsize=1024)
-def is_entrywise(meaning: Callable[..., Any]) -> bool:
+def is_entrywise(meaning: Meaning) -> bool:
     functions = [original(name) for name, other in TABLE.items() if other is meaning]
     return any(f is np.clip or f is np.where or (isinstance(f, np.ufunc) and not f.signature) for f in functions)

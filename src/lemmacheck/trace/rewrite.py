@@ -130,7 +130,7 @@ class Rewriter(ast.NodeTransformer):
         first.iter = _call("each", outermost)
         return node
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> Any:
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         with self._inside(node):
             return self.generic_visit(node)
 
@@ -148,53 +148,53 @@ class Rewriter(ast.NodeTransformer):
     def _site(self, node: ast.expr, *parts: ast.expr) -> tuple[int, tuple[str, ...]]:
         return node.lineno, tuple(map(self.source.text, parts))
 
-    def visit_Constant(self, node: ast.Constant) -> Any:
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if isinstance(node.value, complex):
             return _call("refuse", f"{node.value} is complex, and claims are about real numbers. Split it into parts.")
         return _call("literal", self.source.text(node)) if isinstance(node.value, float) else node
 
-    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         spec = self.visit(node.format_spec) if node.format_spec else ""
         return _call("formatted", self.visit(node.value), node.conversion, spec)
 
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
         return _call("joined", *map(self.visit, node.values))
 
-    def visit_Name(self, node: ast.Name) -> Any:
+    def visit_Name(self, node: ast.Name) -> ast.expr:
         outside = isinstance(node.ctx, ast.Load) and node.id not in self._local
         return _call("load", node, node.id) if outside else node
 
-    def visit_Attribute(self, node: ast.Attribute) -> Any:
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if isinstance(node.ctx, ast.Load):
             return _call("attribute", self.visit(node.value), node.attr)
         return ast.Subscript(_call("Attributes", self.visit(node.value)), ast.Constant(node.attr), node.ctx)
 
-    def visit_Subscript(self, node: ast.Subscript) -> Any:
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         if isinstance(node.ctx, ast.Load):
             return _call("item", self.visit(node.value), self._key(node))
         return ast.Subscript(_call("Items", self.visit(node.value)), self.visit(node.slice), node.ctx)
 
-    def visit_BinOp(self, node: ast.BinOp) -> Any:
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         return _call("binary", _OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
 
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         return _call("unary", _OPERATORS[type(node.op)], self.visit(node.operand))
 
-    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         first, *rest = node.values
         return _call("connect", isinstance(node.op, ast.Or), self.visit(first), *map(self._later, rest))
 
-    def visit_IfExp(self, node: ast.IfExp) -> Any:
+    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
         return _call("choose", self.visit(node.test), self._later(node.body), self._later(node.orelse))
 
-    def visit_Compare(self, node: ast.Compare) -> Any:
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
         ops = tuple(_OPERATORS[type(op)] for op in node.ops)
         site = self._site(node, node.left, *node.comparators)
         first, second, *rest = node.left, *node.comparators
         terms = self.visit(first), self.visit(second), *map(self._later, rest)
         return _call("compare", ops, site, node in self._concluding, *terms)
 
-    def visit_Call(self, node: ast.Call) -> Any:
+    def visit_Call(self, node: ast.Call) -> ast.expr:
         if isinstance(node.func, ast.Name) and node.func.id == "super":
             return node
         starred = any(isinstance(arg, ast.Starred) for arg in node.args)
@@ -219,7 +219,7 @@ class Rewriter(ast.NodeTransformer):
             args = [_call("last", function, *args, self._last[node])]
         return ast.Call(_call("call", function, site), args, node.keywords)
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         op, target = _OPERATORS[type(node.op)], node.target
         if isinstance(target, ast.Name):
             old = ast.copy_location(ast.Name(target.id, ast.Load()), target)
@@ -235,7 +235,7 @@ class Rewriter(ast.NodeTransformer):
         node.simple = int(isinstance(node.target, ast.Name))
         return node
 
-    def visit_arg(self, node: ast.arg) -> Any:
+    def visit_arg(self, node: ast.arg) -> ast.AST:
         return ast.arg(node.arg)
 
     def visit_For(self, node: Any) -> Any:
@@ -245,12 +245,12 @@ class Rewriter(ast.NodeTransformer):
 
     visit_comprehension = visit_For
 
-    def visit_While(self, node: ast.While) -> Any:
+    def visit_While(self, node: ast.While) -> ast.stmt:
         self.generic_visit(node)
         node.test = _call("again", node.test)
         return node
 
-    def visit_Assert(self, node: ast.Assert) -> Any:
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         return ast.Expr(_call("asserted", self.visit(node.test), self.source.text(node.test)))
 
     def visit_FunctionDef(self, node: Any) -> Any:
@@ -305,10 +305,10 @@ class Rewriter(ast.NodeTransformer):
                 self._last[relation] = ast.Constant(None)
                 self._require(part)
 
-    def visit_Global(self, node: ast.Global) -> Any:
+    def visit_Global(self, node: ast.Global) -> ast.stmt:
         return ast.Expr(_call("refuse", _STATEFUL.format(f"the global {node.names[0]}")))
 
-    def visit_Nonlocal(self, node: ast.Nonlocal) -> Any:
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.stmt:
         outside = [name for name in node.names if name in self.outer]
         check = _call("refuse", _STATEFUL.format(outside[0])) if outside else _call("rebinding", None)
         return ast.If(check, [node], [])
@@ -327,5 +327,5 @@ class Rewriter(ast.NodeTransformer):
 
     visit_TryStar = visit_Try
 
-    def visit_Match(self, node: ast.Match) -> Any:
+    def visit_Match(self, node: ast.Match) -> ast.stmt:
         return ast.Expr(_call("refuse", "`match` is not followed. Use `if` on a size, or np.where on a variable."))

@@ -70,7 +70,7 @@ def adversary(function: Any, later: Later) -> Any:
     return True if meaning_of(function) in DOMAINS else later()
 
 
-def item(container: Any, key: Any) -> Any:
+def item(container: Any, key: object) -> Any:
     if isinstance(container, Traced | np.ndarray):
         return _entry(lift(container), plain(key))
     if isinstance(key, Traced) and isinstance(container, list | tuple | range):
@@ -117,7 +117,7 @@ class Items:
     def __getitem__(self, key: Any) -> Any:
         return item(self.container, key)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Any, value: object) -> None:
         items, key = self.container, plain(key) if isinstance(self.container, Traced) else key
         numbers = isinstance(items, list) and isinstance(key, Traced) and key.kind == INT and key.varies
         if numbers and all(isinstance(x, Traced | int | Fraction) and not lift(x).shape for x in [*items, value]):
@@ -167,7 +167,7 @@ def period() -> AbstractContextManager[Moment]:
     return current().effects.period()
 
 
-def last(function: Any, iterable: Any, called: Moment | None) -> Any:
+def last(function: Any, iterable: object, called: Moment | None) -> Any:
     return python.Last(iterable, called) if function in (all, any) and isinstance(iterable, Iterator) else iterable
 
 
@@ -178,7 +178,7 @@ def required(function: Any) -> Any:
     return lambda x: follow(function)(x) if isinstance(x, PartialArray) else missing.is_finite(x)
 
 
-def augmented(op: str, target: Any, value: Any) -> Any:
+def augmented(op: str, target: Any, value: object) -> Any:
     if isinstance(target, str | text.Unreadable):
         return binary(op, target, value)
     if isinstance(target, PartialArray):
@@ -198,7 +198,7 @@ def update(target: Items, key: Any, op: str, later: Later) -> None:
         target[key] = augmented(op, target[key], later())
 
 
-def formatted(value: Any, conversion: int, spec: Any) -> Any:
+def formatted(value: Any, conversion: int, spec: object) -> Any:
     """A field of an f-string."""
     convert = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion]
     return text.written(lambda x, spec: format(convert(x), spec), value, spec)
@@ -286,7 +286,7 @@ def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
         return _under(condition, True, lambda: _select(condition, a, b, start.time))
 
 
-def kept(reduction: Any, condition: Any, later: Later) -> list[Any]:
+def kept(reduction: Any, condition: object, later: Later) -> list[Any]:
     """The item of a comprehension with an `if`. Where a variable may leave it out, a neutral one takes its place."""
     if _undecided(condition) and not condition.sizable and reduction in (sum, all, any):
         return [choose(condition, later, lambda: 0 if reduction is sum else reduction is all)]
@@ -312,7 +312,7 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
 
 
 def compare(
-    ops: tuple[str, ...], site: tuple[int, tuple[str, ...]], concluding: bool, left: Any, right: Any, *rest: Later
+    ops: tuple[str, ...], site: tuple[int, tuple[str, ...]], concluding: bool, left: Any, right: object, *rest: Later
 ) -> Any:
     line, texts = site
     if ops[0] in ("==", "!=") and texts[0] == texts[1] and isinstance(left, Traced) and not concluding:

@@ -5,11 +5,12 @@ overwrites an array, and `isinstance` tells them apart. The vocabulary pays no h
 here, as it is handed to the claim. A constant is an int, a bool or a Fraction only where it is surely Python's own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, TypeGuard
 
 from lemmacheck.core.graph import REAL
+from lemmacheck.trace.registry import Meaning
 from lemmacheck.trace.value import Traced, cast, dispatched, infinite, lift, plain
 
 _MAKE_ARRAYS = frozenset(
@@ -24,7 +25,7 @@ _WRAP = frozenset("reshape squeeze transpose".split())
 _VIEWS = frozenset("real reshape squeeze transpose ravel atleast_1d atleast_2d expand_dims broadcast_to".split())
 
 
-def is_python(value: Any) -> bool:
+def is_python(value: object) -> bool:
     return value.python if isinstance(value, Traced) else isinstance(value, int | Fraction) or infinite(value)
 
 
@@ -32,7 +33,7 @@ def _is_single(value: object) -> TypeGuard[Traced]:
     return type(value) is Traced and not value.shape
 
 
-def _may_be_below(value: Any, kind: int) -> bool:
+def _may_be_below(value: object, kind: int) -> bool:
     if isinstance(value, Traced):
         return value.mixed or value.kind < kind
     return isinstance(value, int) and (kind == REAL or (kind > 0 and isinstance(value, bool)))
@@ -44,12 +45,12 @@ def _typed(result: Traced, *, python: bool, mixed: bool = False) -> Any:
     return plain(result) if python else result
 
 
-def as_python(result: Any) -> Any:
+def as_python(result: object) -> Any:
     """The result of a function that always gives a number of Python's."""
     return _typed(result, python=True) if _is_single(result) else result
 
 
-def computed(result: Any, operands: Sequence[Any], *, divides: bool = False) -> Any:
+def computed(result: object, operands: Sequence[object], *, divides: bool = False) -> Any:
     """The result of an operator."""
     if not _is_single(result):
         return result
@@ -58,7 +59,7 @@ def computed(result: Any, operands: Sequence[Any], *, divides: bool = False) -> 
     return _typed(result, python=python, mixed=mixed) if python or mixed or result.is_array else result
 
 
-def chosen(result: Any, options: Sequence[Any]) -> Any:
+def chosen(result: object, options: Sequence[object]) -> Any:
     """A result that is, at each point, one of the options itself."""
     if not _is_single(result):
         return result
@@ -78,7 +79,7 @@ def view(result: Traced, *sources: Traced) -> Traced:
     return result
 
 
-def from_numpy(name: str, meaning: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+def from_numpy(name: str, meaning: Meaning, /, *args: object, **options: object) -> Any:
     """Call a function of NumPy or SciPy, or a method of an array."""
     source = args[0] if args and isinstance(args[0], Traced) else None
     result = dispatched(meaning, *map(plain, args), **{option: plain(value) for option, value in options.items()})

@@ -1,7 +1,6 @@
 """What is certain of a value without evaluating it: that it exists, and its sign."""
 
 from enum import IntEnum
-from typing import Any
 
 from lemmacheck.core.graph import Node, ancestors
 from lemmacheck.core.primitives import PRIMITIVES
@@ -51,7 +50,7 @@ def _of_step(node: Node, args: list[Sure], last: Node | None) -> Sure:
     return args[0] if op == "pow" else weakest if PRIMITIVES[op].keeps_sign else Sure.VALUE
 
 
-def surely(value: Any) -> Sure:
+def surely(value: object) -> Sure:
     """What is certain of a value, given the hypotheses so far of the forms `x >= c` and `x > c`."""
     tracer, position = current(), lift(value).node
     nodes, known = tracer.nodes, tracer.memo.setdefault((Sure, len(tracer.assumptions)), {})

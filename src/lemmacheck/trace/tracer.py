@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from lemmacheck.core import limits
 from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import BALLS, cost
-from lemmacheck.core.graph import REAL, Body, Kind, Node, Shape
+from lemmacheck.core.graph import REAL, Body, Kind, Node, Rational, Shape
 from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.core.statement import Assumption, Link
@@ -80,7 +80,7 @@ def python_number(x: fmpq) -> int | Fraction:
     return int(x.p) if x.q == 1 else balls.fraction(x)
 
 
-def _spread(constant: Node, shape: Shape) -> Sequence[Any]:
+def _spread(constant: Node, shape: Shape) -> Sequence[Rational]:
     """The entries of a constant, broadcast to a shape."""
     if constant.shape in (shape, ()):
         return tuple(constant.param * (1 if constant.shape else prod(shape)))
@@ -116,7 +116,7 @@ class Tracer(Builder):
         self.sizable: dict[str, tuple[int | None, int | None]] = {}
         """The integer variables that could become sizes, with the nodes of their bounds."""
         self.returned: tuple[str, int] | None = None
-        self.memo: dict[Any, Any] = {}
+        self.memo: dict[object, Any] = {}
         """What was worked out about objects from outside the claim."""
         self.sources: set[Source] = set()
         """Where the functions that have run are written."""
@@ -133,7 +133,9 @@ class Tracer(Builder):
         """The claim touched something that could differ on another run."""
         self.constant(0)  # cell 0 is zero, so NumPy's own padding with zeros works on cells
 
-    def add(self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: Any = None, kind: Kind = REAL) -> int:
+    def add(
+        self, op: str, args: tuple[int, ...] = (), shape: Shape = (), param: object = None, kind: Kind = REAL
+    ) -> int:
         self.spend(1 + _MOVED * len(param) if type(param) is tuple else 1)
         position = super().add(op, args, shape, param, kind)
         if position + 1 == len(self.first_cells):
@@ -170,7 +172,7 @@ class Tracer(Builder):
             raise TooLarge(f"The claim loops over {limits.ROUNDS:,} times. Use smaller sizes, or a closed form.")
         self.spend(_ROUND)
 
-    def operation(self, op: str, args: tuple[int, ...], shape: Shape, param: Any = None) -> int:
+    def operation(self, op: str, args: tuple[int, ...], shape: Shape, param: object = None) -> int:
         """A node for a primitive, or a constant if that is what it comes to."""
         if op in COMPOSITES:
             return self.add(op, args, shape, param)
@@ -183,7 +185,7 @@ class Tracer(Builder):
                 return self.add("const", (), shape, value)
         position = self.add(op, args, shape, param)
         if PRIMITIVES[op].partial and position not in self.places:
-            frame: Any = sys._getframe(1)
+            frame = sys._getframe(1)
             while frame.f_back and not is_users(frame.f_code.co_filename):
                 frame = frame.f_back
             self.places[position] = place(frame.f_code.co_filename, frame.f_lineno)
@@ -198,7 +200,7 @@ class Tracer(Builder):
         if isinstance(node.param, Body) or (work := cost(node, self.nodes)) > _LARGEST_FOLD:
             return None
         primitive = PRIMITIVES[node.op]
-        found: Iterator[Any]
+        found: Iterator[balls.Number]
         with balls.precision(512), np.errstate(all="ignore"):
             if isinstance(primitive, Entrywise) and args:
                 given = [_spread(arg, node.shape) for arg in args]
@@ -275,7 +277,7 @@ class Tracer(Builder):
             raise Inadmissible
         self.assumptions.append(hypothesis)
 
-    def watched(self, value: Any) -> Any:
+    def watched(self, value: object) -> Any:
         """A value as the claim may hold it: one of Python's iterators is wrapped."""
         built_in = isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools", "_collections")
         return Watched(value, self.effects) if built_in else value

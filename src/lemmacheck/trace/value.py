@@ -19,7 +19,7 @@ from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Rational, Shape, ancest
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries, objects
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.registry import METHODS, TABLE, meaning_of
+from lemmacheck.trace.registry import METHODS, TABLE, Meaning, meaning_of
 from lemmacheck.trace.tracer import Cells, NeedsSize, current, python_number
 
 PYTHON_TYPES: dict[Kind, type[Rational]] = {BOOL: bool, INT: int, REAL: Fraction}
@@ -214,13 +214,13 @@ class Traced:
 
     __int__ = __index__
 
-    def __array__(self, *_: Any, **__: Any) -> Any:
+    def __array__(self, *_: object, **__: object) -> Any:
         return self.__float__()
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: object, method: str, *args: object, **options: Any) -> Any:
         return self.tracer.follow(ufunc if method == "__call__" else getattr(ufunc, method))(*args, **options)
 
-    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
+    def __array_function__(self, function: object, _: object, args: Any, options: Any) -> Any:
         return (meaning_of(function) or self.tracer.follow(function))(*args, **options)
 
     @property
@@ -240,11 +240,11 @@ class Traced:
         return self
 
     @property
-    def T(self) -> Any:
+    def T(self) -> "Traced":
         return in_numpy("transpose", self)
 
     @property
-    def mT(self) -> Any:
+    def mT(self) -> "Traced":
         return in_numpy("swapaxes", self, -1, -2)
 
     def __len__(self) -> int:
@@ -255,14 +255,14 @@ class Traced:
     def __iter__(self) -> Iterator["Traced"]:
         return (self[i] for i in range(len(self)))
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return bool((self == value).any())
 
     def __getitem__(self, key: object) -> "Traced":
         entries: Traced = TABLE["operator.getitem"](self, key)
         return entries
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         TABLE["operator.setitem"](self, key, value)
 
     def __getattr__(self, name: str) -> Callable[..., "Traced"]:
@@ -270,7 +270,7 @@ class Traced:
             return partial(method, self)
         raise AttributeError(f"lemmacheck's arrays have no attribute {name!r}")
 
-    def __copy__(self, *_: Any) -> Any:
+    def __copy__(self, *_: object) -> "Traced":
         if not self.shape and not self.is_array:
             return self
         copy = cast(self, self.kind)
@@ -321,7 +321,7 @@ def _settle(node: int) -> list[balls.Number]:
 class PartialArray:
     """A value of a claim that is no array of real numbers, and that only some functions take."""
 
-    def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> object:
         """The result of a function of the vocabulary, among whose arguments this is."""
         raise NotImplementedError
 
@@ -339,7 +339,7 @@ class PartialArray:
     def __bool__(self) -> bool:
         return self.refuse()
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> "Traced":
         return self.refuse()
 
     def __eq__(self, other: object) -> bool:
@@ -352,7 +352,7 @@ class PartialArray:
 NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
 
 
-def in_place(target: Any, result: Any) -> Any:
+def in_place(target: object, result: object) -> Any:
     """What `target op= ...` binds, given `target op ...`: an array is overwritten, and a number is replaced."""
     if isinstance(target, np.ndarray):
         raise ClaimError("This writes to an array from outside the claim. Work on a .copy().")
@@ -414,7 +414,7 @@ def lift(value: Any) -> Traced:
     raise ClaimError(f"{value!r} is not a number. {remedy}")
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """A rational constant as Python's own bool, int or Fraction; anything else as it is."""
     if type(value) is Traced and not value.shape and not value.is_array:
         node = value.tracer.nodes[value._node]
@@ -440,7 +440,7 @@ def cast(x: Traced, kind: Kind) -> Traced:
     return Traced(x.node, kind)
 
 
-def make(op: str, args: Iterable[Traced], shape: Shape, kind: Kind, param: Any = None) -> Traced:
+def make(op: str, args: Iterable[Traced], shape: Shape, kind: Kind, param: object = None) -> Traced:
     return Traced(current().operation(op, tuple([x.node for x in args]), shape, param), kind)
 
 
@@ -459,7 +459,7 @@ def truth(x: Traced) -> Traced:
     return x if x.kind == BOOL else apply("not", BOOL, apply("eq", BOOL, x, lift(0)))
 
 
-def dispatched(meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+def dispatched(meaning: Meaning, *args: object, **options: object) -> Any:
     """Call a function of the vocabulary on behalf of a claim."""
     for arg in args:
         if isinstance(arg, PartialArray):

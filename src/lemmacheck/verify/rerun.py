@@ -93,7 +93,7 @@ def _arguments(statement: Statement, point: Point) -> Iterator[dict[str, Any]]:
         yield arguments | {v.name: np.zeros(v.shape, int if v.integer else float) for v in empty}
 
 
-def _run(function: FunctionType, statement: Statement, arguments: dict[str, Any]) -> _Run:
+def _run(function: FunctionType, statement: Statement, arguments: dict[str, object]) -> _Run:
     run = _Run()
     with _contained(statement, run), notation.logged() as log:
         run.holds = notation.holds(function(**copy.deepcopy(arguments)))
@@ -147,7 +147,7 @@ def _recording(function: FunctionType, seen: dict[Comparison, list[Sides]]) -> C
     """A copy of a function that also notes the sides of its comparisons, as pytest does for an `assert`."""
     source, original = definition(function.__code__, function.__globals__)
 
-    def record(key: Comparison, left: Any, right: Any) -> tuple[Any, Any]:
+    def record(key: Comparison, left: object, right: object) -> tuple[Any, Any]:
         sides = notation.as_floats(left), notation.as_floats(right)
         seen[key].append(sides)
         return left, right

@@ -24,7 +24,7 @@ def lifted(names: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """Register a function whose positional arguments are all numbers or arrays."""
 
     def register(function: Callable[..., T]) -> Callable[..., T]:
-        def with_lifted(*args: Any, **options: object) -> T:
+        def with_lifted(*args: object, **options: object) -> T:
             return function(*map(lift, args), **options)
 
         return reads(names)(with_lifted)
@@ -32,7 +32,7 @@ def lifted(names: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     return register
 
 
-def primitive(op: str, names: str) -> Callable[..., Any]:
+def primitive(op: str, names: str) -> Callable[..., Traced]:
     """Register a function of one real number that is a primitive or a composite function."""
     return reads(names)(lambda x: apply(op, REAL, lift(x)))
 
@@ -58,7 +58,7 @@ def _common(a: Traced, b: Traced) -> Kind:
 
 
 @reads("add")
-def add(a: Any, b: Any) -> Traced:
+def add(a: object, b: object) -> Traced:
     a, b = lift(a), lift(b)
     if a.kind == b.kind == BOOL:
         raise ClaimError(
@@ -69,24 +69,24 @@ def add(a: Any, b: Any) -> Traced:
 
 
 @reads("subtract")
-def subtract(a: Any, b: Any) -> Traced:
+def subtract(a: object, b: object) -> Traced:
     a, b = lift(a), lift(b)
     return apply("sub", _common(a, b), a, b)
 
 
 @reads("multiply")
-def multiply(a: Any, b: Any) -> Traced:
+def multiply(a: object, b: object) -> Traced:
     a, b = lift(a), lift(b)
     return apply("mul", max(a.kind, b.kind), a, b)
 
 
 @reads("divide")
-def divide(a: Any, b: Any) -> Traced:
+def divide(a: object, b: object) -> Traced:
     return apply("div", REAL, lift(a), lift(b))
 
 
 @reads("negative")
-def negative(x: Any) -> Any:
+def negative(x: object) -> Any:
     return -x if infinite(x) else apply("neg", max(lift(x).kind, INT), lift(x))
 
 
@@ -106,7 +106,7 @@ def square(x: Traced) -> Traced:
 
 
 @lifted("power")
-def power(base: Traced, exponent: Traced) -> Any:
+def power(base: Traced, exponent: Traced) -> Traced:
     n = plain(exponent)
     if isinstance(n, Traced):
         natural = n.kind <= INT and base.kind <= INT and surely(n) >= Sure.NOT_NEGATIVE
@@ -125,17 +125,17 @@ def floor(x: Traced) -> Traced:
 
 
 @lifted("ceil")
-def ceil(x: Traced) -> Any:
+def ceil(x: Traced) -> Traced:
     return -floor(-x) if x.kind == REAL else cast(x, x.kind)
 
 
 @lifted("trunc fix")
-def trunc(x: Traced) -> Any:
+def trunc(x: Traced) -> Traced:
     return where(x < 0, ceil(x), floor(x)) if x.kind == REAL else cast(x, x.kind)
 
 
 @reads("round around")
-def rounding(x: Any, decimals: Any = 0) -> Any:
+def rounding(x: object, decimals: object = 0) -> Traced:
     """Halves go to the even neighbour."""
     x, scale = lift(x), power(Fraction(10), decimals)
     shifted = x * scale + HALF
@@ -149,7 +149,7 @@ def floor_divide(a: Traced, b: Traced) -> Traced:
 
 
 @lifted("mod")
-def mod(a: Traced, b: Traced) -> Any:
+def mod(a: Traced, b: Traced) -> Traced:
     return a - b * (a // b)
 
 
@@ -159,7 +159,7 @@ def sign(x: Traced) -> Traced:
 
 
 def _extreme(op: str, neutral: float) -> Callable[..., Any]:
-    def extreme(a: Any, b: Any) -> Any:
+    def extreme(a: object, b: object) -> Any:
         if infinite(a):
             a, b = b, a
         if infinite(b):
@@ -175,19 +175,19 @@ minimum = reads("minimum")(_extreme("min", math.inf))
 
 
 @reads("clip")
-def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(a: object, a_min: object = None, a_max: Any = None, *, min: object = None, max: object = None) -> Traced:
     lo, hi = a_min if min is None else min, a_max if max is None else max
     a = lift(a).copy() if lo is None else maximum(a, lo)
     return a if hi is None else minimum(a, hi)
 
 
-def where(condition: Any, a: Any, b: Any) -> Any:
+def where(condition: object, a: object, b: Any) -> Traced:
     a, b = lift(a), lift(b)
     return apply("where", max(a.kind, b.kind), truth(lift(condition)), a, b)
 
 
 @reads("select")
-def first_that_holds(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+def first_that_holds(condlist: Any, choicelist: Any, default: object = 0) -> Any:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = where(condition, choice, default)
     return default
@@ -198,8 +198,8 @@ def guard(condition: Traced, x: Traced) -> Traced:
     return x if plain(condition) is True else apply("guard", x.kind, condition, x)
 
 
-def _relation(op: str, python: Callable[..., Any], *, flipped: bool = False) -> Callable[..., Any]:
-    def relation(a: Any, b: Any) -> Any:
+def _relation(op: str, python: Callable[..., bool], *, flipped: bool = False) -> Callable[..., Traced | bool]:
+    def relation(a: object, b: object) -> Traced | bool:
         if infinite(a) and infinite(b):
             return python(a, b)
         if infinite(a) or infinite(b):  # settled, wherever the other side has a value
@@ -222,7 +222,7 @@ logical_or = lifted("logical_or")(lambda a, b: apply("or", BOOL, truth(a), truth
 logical_xor = lifted("logical_xor")(lambda a, b: (truth(a) & ~truth(b)) | (~truth(a) & truth(b)))
 
 
-def on_integers(function: Callable[..., int], advice: str = "") -> Callable[..., Any]:
+def on_integers(function: Callable[..., int], advice: str = "") -> Callable[..., Traced]:
     """A function that only Python computes, so that its arguments must be sizes or constants."""
 
     def apply_in_python(*args: Traced) -> Traced:
@@ -234,7 +234,7 @@ def on_integers(function: Callable[..., int], advice: str = "") -> Callable[...,
     return apply_in_python
 
 
-def _bitwise(logical: Callable[..., Any], python: Callable[..., int]) -> Callable[..., Any]:
+def _bitwise(logical: Callable[..., Traced], python: Callable[..., int]) -> Callable[..., Traced]:
     numeric = on_integers(python, "Put each comparison in parentheses: (a <= b) & (b <= c).")
     return lambda *args: (logical if all(x.kind == BOOL for x in args) else numeric)(*args)
 
@@ -257,17 +257,17 @@ lifted("math.isqrt")(lambda n: cast(floor(sqrt(n)), INT))
 
 
 @reads("math.log")
-def logarithm(x: Any, base: Any = None) -> Any:
+def logarithm(x: object, base: object = None) -> Traced:
     return log(x) if base is None else apply("logarithm", REAL, lift(x), lift(base))
 
 
 @reads("isclose")
-def isclose(a: Any, b: Any, rtol: Any = Fraction("1e-5"), atol: Any = Fraction("1e-8")) -> Any:
+def isclose(a: object, b: object, rtol: object = Fraction("1e-5"), atol: object = Fraction("1e-8")) -> Traced:
     return abs(subtract(a, b)) <= atol + rtol * absolute(b)
 
 
 @reads("math.isclose")
-def symmetrically_close(a: Any, b: Any, *, rel_tol: Any = Fraction("1e-9"), abs_tol: Any = 0) -> Any:
+def symmetrically_close(a: object, b: object, *, rel_tol: object = Fraction("1e-9"), abs_tol: object = 0) -> object:
     return abs(subtract(a, b)) <= maximum(rel_tol * maximum(absolute(a), absolute(b)), abs_tol)
 
 

@@ -29,7 +29,7 @@ class _TracedPath(Path):
         super().__init__(script)
         self._depth = len(current().effects.branches)
 
-    def choice(self, a: Any, size: None = None, *, p: Any = None) -> Any:
+    def choice(self, a: object, size: None = None, *, p: Any = None) -> Any:
         tracer = current()
         if tracer.memo.get(Path) is not self:
             raise ClaimError("This draws from the rng of another run. Draw from the one that expect passes in.")
@@ -41,7 +41,7 @@ class _TracedPath(Path):
             p = where(reduce(and_, [condition() for condition in conditions]), p, Fraction(1, len(p)))
         return super().choice(a, size, p=p)
 
-    def follow(self, run: Callable[[Path], Any]) -> Traced:
+    def follow(self, run: Callable[[Path], object]) -> Traced:
         tracer = current()
         outer, hypotheses = tracer.memo.get(Path), len(tracer.assumptions)
         tracer.memo[Path] = self
@@ -53,7 +53,7 @@ class _TracedPath(Path):
         return value
 
 
-def _chance(count: int, p: Any, taken: int) -> Any:
+def _chance(count: int, p: object, taken: int) -> Traced:
     """As in NumPy, probabilities must not be negative and must sum to 1 within 1e-8; they are then normalised."""
     if p is None:
         return lift(Fraction(1, count))
@@ -63,14 +63,14 @@ def _chance(count: int, p: Any, taken: int) -> Any:
     return guard(every(p >= 0) & (is_one or abs(mass - 1) <= Fraction(1, 10**8)), p / mass)[taken]
 
 
-def _is_broad(walk: Callable[[Any], Any], seed: int) -> bool:
+def _is_broad(walk: Callable[[object], object], seed: int) -> bool:
     """Whether a path taken at random points to too many paths. In a lopsided tree, the first path alone misleads."""
     walk(path := _TracedPath(random.Random(seed).choices(range(1 << 30), k=64)))
     return path.breadth > limits.PATHS
 
 
 @reads("lemmacheck.language.notation.expect")
-def expect(run: Any) -> Any:
+def expect(run: object) -> Traced:
     walk: Callable[[Any], Traced] = partial(_TracedPath.follow, run=current().follow(run))
     too_many = TooLarge(f"expect has over {limits.PATHS:,} paths to follow. Use fewer draws, or smaller sizes.")
     keeps_state = ClaimError("This run keeps state from one call to the next. Make its learner afresh inside it.")

@@ -18,7 +18,7 @@ from lemmacheck.trace.vocabulary.arithmetic import clip, where
 from lemmacheck.trace.vocabulary.partial_arrays import Selection, select
 
 
-def _parts(key: Any) -> tuple[list[Any], list[int]]:
+def _parts(key: object) -> tuple[list[Any], list[int]]:
     """The parts of a key, and which of them depend on the variables."""
     parts, varying = [], []
     for k, part in enumerate(key if isinstance(key, tuple) else (key,)):
@@ -74,12 +74,12 @@ def _options(array: Cells, parts: list[Any], varying: list[int]) -> tuple[Any, T
     return table, choice
 
 
-def _is_mask(part: Any) -> bool:
+def _is_mask(part: object) -> bool:
     return isinstance(part, np.ndarray) and part.dtype == bool
 
 
 @reads("operator.getitem")
-def read(x: Any, key: Any) -> Any:
+def read(x: Any, key: object) -> Any:
     if not isinstance(x, Traced):
         return x[key]
     if type(key) is int:
@@ -108,7 +108,7 @@ def _masks(key: object) -> TypeGuard[Traced]:
     return isinstance(key, Traced) and key.kind == BOOL and bool(key.shape) and key.varies
 
 
-def _along_first_axes(mask: Traced, x: Traced) -> Any:
+def _along_first_axes(mask: Traced, x: Traced) -> Traced:
     """A mask, shaped to broadcast against the array that it indexes."""
     if mask.shape != x.shape[: mask.ndim]:
         raise IndexError(f"a mask of shape {mask.shape} does not fit an array of shape {x.shape}")
@@ -116,7 +116,7 @@ def _along_first_axes(mask: Traced, x: Traced) -> Any:
 
 
 @reads("operator.setitem")
-def write(x: Any, key: Any, value: Any) -> None:
+def write(x: Any, key: object, value: object) -> None:
     if not isinstance(x, Traced):
         current().effects.changing(x, "An assignment to an item")
         x[key] = value
@@ -151,7 +151,7 @@ def write(x: Any, key: Any, value: Any) -> None:
         x.write(cells, where(taken == options, Traced.of(values[columns], value.kind), x[cells]))
 
 
-def update(x: Traced, key: Any, change: Callable[[Any], Any]) -> None:
+def update(x: Traced, key: object, change: Callable[[Any], object]) -> None:
     """`x[key] = change(x[key])`."""
     if not _masks(key) or key.sizable:
         write(x, key, change(read(x, key)))
@@ -160,7 +160,7 @@ def update(x: Traced, key: Any, change: Callable[[Any], Any]) -> None:
         write(x, mask, change(select(x, mask)))
 
 
-def scatter(step: Callable[..., Any], x: Any, key: Any, values: Any) -> None:
+def scatter(step: Callable[..., Any], x: object, key: object, values: Any) -> None:
     """`ufunc.at`: unlike `x[key] += values`, it counts an index as often as it occurs."""
     parts = [lift(part) for part in (key if isinstance(key, tuple) else (key,))]
     if not isinstance(x, Traced) or any(part.kind != INT for part in parts):
@@ -173,7 +173,7 @@ def scatter(step: Callable[..., Any], x: Any, key: Any, values: Any) -> None:
         x[index] = step(x[index], values[k])
 
 
-def one_of(options: Sequence[Any], index: Traced) -> Any:
+def one_of(options: Sequence[object], index: Traced) -> Any:
     """`options[index]` for a Python sequence. Where the options are not alike, the index must be a size."""
     first = options[0] if options else None
     if index.shape or index.kind == REAL or not index.varies:
@@ -192,7 +192,7 @@ def one_of(options: Sequence[Any], index: Traced) -> Any:
 
 
 @reads("interp")
-def interp(x: Any, xp: Any, fp: Any) -> Any:
+def interp(x: object, xp: object, fp: Any) -> Traced:
     x, xp, fp = lift(x), lift(xp), cast(lift(fp), REAL)
     if xp.ndim != 1 or xp.shape != fp.shape or len(xp) < 2:
         raise ClaimError(f"np.interp needs two vectors of two or more knots, and these have {xp.shape} and {fp.shape}.")
@@ -203,13 +203,13 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
 
 
 @reads("take")
-def take(a: Any, indices: Any, axis: Any = None) -> Any:
+def take(a: object, indices: object, axis: Any = None) -> Traced:
     a, index = lift(a).ravel() if axis is None else lift(a), lift(indices)
     return a[(*[slice(None)] * (known(axis or 0) % a.ndim), cast(index, max(index.kind, INT)))].copy()
 
 
 @reads("take_along_axis")
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+def take_along_axis(arr: object, indices: object, axis: Any = -1) -> Traced:
     key: list[Any] = list(np.indices(lift(arr).shape, sparse=True))
     key[known(axis)] = lift(indices)
     return lift(arr)[tuple(key)]

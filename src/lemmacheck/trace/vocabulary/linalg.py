@@ -31,7 +31,7 @@ def _eye(n: int) -> Traced:
 
 
 @lifted("matmul linalg.matmul")
-def matmul(a: Traced, b: Traced) -> Any:
+def matmul(a: Traced, b: Traced) -> Traced:
     if not a.shape or not b.shape or a.shape[-1] != b.shape[-min(2, b.ndim)]:
         raise ClaimError(f"The shapes {a.shape} and {b.shape} do not fit in a matrix product. Check the sizes.")
     if a.kind == b.kind == BOOL:
@@ -47,7 +47,7 @@ def matmul(a: Traced, b: Traced) -> Any:
 
 
 @reads("einsum")
-def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
+def einsum(subscripts: str, *operands: object, optimize: object = False) -> Traced:
     arrays = list(map(lift, operands))
     if all(x.kind == BOOL for x in arrays):
         raise ClaimError(_TRUTHS)
@@ -79,7 +79,7 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
 
 
 @reads("tensordot")
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: object, b: object, axes: Any = 2) -> Traced:
     a, b, axes = lift(a), lift(b), known(axes)
     mine, theirs = (range(a.ndim - axes, a.ndim), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
     first, second = list(string.ascii_lowercase[: a.ndim]), list(string.ascii_uppercase[: b.ndim])
@@ -90,28 +90,28 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @lifted("dot")
-def dot(a: Traced, b: Traced) -> Any:
+def dot(a: Traced, b: Traced) -> Traced:
     if not a.shape or not b.shape:
         return a * b
     return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
 
 
 @lifted("kron")
-def kron(a: Traced, b: Traced) -> Any:
+def kron(a: Traced, b: Traced) -> Traced:
     current().reserve(a.size * b.size)
     left, right = np.kron(a.cells, np.ones_like(b.cells)), np.kron(np.ones_like(a.cells), b.cells)
     return Traced.of(left, a.kind) * Traced.of(right, b.kind)
 
 
 @lifted("cross")
-def cross(a: Traced, b: Traced) -> Any:
+def cross(a: Traced, b: Traced) -> Traced:
     if (a.shape[-1:], b.shape[-1:]) != ((3,), (3,)):
         raise ClaimError(f"np.cross needs vectors of length 3, and these have the shapes {a.shape} and {b.shape}.")
     return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
 
 
 @reads("convolve")
-def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+def convolve(a: object, v: object, mode: str = "full") -> Traced:
     a, v = lift(a), lift(v)
     short, long = sorted([len(a), len(v)])
     part = {
@@ -132,7 +132,7 @@ reads("linalg.multi_dot")(lambda arrays: reduce(matmul, arrays))
 reads("polyval")(lambda p, x: reduce(lambda value, c: value * x + c, p, False * lift(x)))
 
 
-def _square(a: Any) -> Traced:
+def _square(a: object) -> Traced:
     x = lift(a)
     if x.ndim < 2 or x.shape[-1] != x.shape[-2] or not x.size:
         raise ClaimError(f"A square matrix is needed here, and the shape is {x.shape}.")
@@ -152,7 +152,7 @@ def _each(function: Callable[..., Traced], *stacks: Traced) -> Traced:
 
 
 @reads("linalg.solve scipy.linalg.solve")
-def solve(a: Any, b: Any) -> Any:
+def solve(a: object, b: object) -> Traced:
     a, b = _square(a), lift(b)
     if not b.shape or b.shape[-min(2, b.ndim)] != a.shape[-1]:
         raise ClaimError(f"A system of shape {a.shape} cannot have a right side of shape {b.shape}.")
@@ -161,12 +161,12 @@ def solve(a: Any, b: Any) -> Any:
 
 
 @reads("linalg.inv scipy.linalg.inv")
-def inv(a: Any) -> Any:
+def inv(a: object) -> Traced:
     return solve(a, _eye(_square(a).shape[-1]))
 
 
 @reads("linalg.det scipy.linalg.det")
-def det(a: Any) -> Traced:
+def det(a: object) -> Traced:
     x = _square(a)
     if x.shape[-1] == 2:  # LAPACK's overhead would be most of the cost
         return cast(x[..., 0, 0] * x[..., 1, 1] - x[..., 0, 1] * x[..., 1, 0], REAL)
@@ -174,19 +174,19 @@ def det(a: Any) -> Traced:
 
 
 class SlogdetResult(NamedTuple):
-    sign: Any
-    logabsdet: Any
+    sign: Traced
+    logabsdet: Traced
 
 
 class EighResult(NamedTuple):
-    eigenvalues: Any
-    eigenvectors: Any
+    eigenvalues: Traced
+    eigenvectors: Traced
 
 
 reads("linalg.slogdet")(lambda a: SlogdetResult(sign(det(a)), log(abs(det(a)))))
 
 
-def _mirrored(a: Any, UPLO: str) -> Traced:
+def _mirrored(a: object, UPLO: str) -> Traced:
     """NumPy looks at one triangle only."""
     if not isinstance(UPLO, str):
         raise ClaimError("The generalised eigenvalue problem is not read. Reduce it with np.linalg.cholesky.")
@@ -196,17 +196,17 @@ def _mirrored(a: Any, UPLO: str) -> Traced:
 
 
 @reads("linalg.eigvalsh scipy.linalg.eigvalsh")
-def eigvalsh(a: Any, UPLO: str = "L") -> Traced:
+def eigvalsh(a: object, UPLO: str = "L") -> Traced:
     return _each(lambda A: make("eigenvalues", (A,), A.shape[:1], REAL), _mirrored(a, UPLO))
 
 
 @reads("linalg.eigh scipy.linalg.eigh")
-def eigh(a: Any, UPLO: str = "L") -> EighResult:
+def eigh(a: object, UPLO: str = "L") -> EighResult:
     return EighResult(eigvalsh(a, UPLO), _each(lambda A: make("eigenvectors", (A,), A.shape, REAL), _mirrored(a, UPLO)))
 
 
 @reads("linalg.eig linalg.eigvals")
-def eig(a: Any) -> None:
+def eig(a: object) -> None:
     raise ClaimError(
         "The eigenvalues of a general matrix are complex, and come in no fixed order. "
         "For a symmetric matrix use np.linalg.eigvalsh or np.linalg.eigh."
@@ -214,7 +214,7 @@ def eig(a: Any) -> None:
 
 
 @reads("linalg.matrix_power")
-def matrix_power(a: Any, n: Any) -> Any:
+def matrix_power(a: object, n: Any) -> Traced:
     x, n = _square(a), operator.index(n)
     if n < 0:
         return matrix_power(inv(x), -n)
@@ -225,7 +225,7 @@ def matrix_power(a: Any, n: Any) -> Any:
 
 
 @reads("linalg.cholesky")
-def cholesky(a: Any) -> Any:
+def cholesky(a: object) -> Traced:
     def factor(A: Traced) -> Traced:
         L = full(A.shape, Fraction(0))
         for j in range(len(A)):
@@ -237,20 +237,20 @@ def cholesky(a: Any) -> Any:
 
 
 @reads("linalg.svdvals scipy.linalg.svdvals")
-def svdvals(a: Any) -> Any:
+def svdvals(a: object) -> Traced:
     x = lift(a)
     gram = x @ x.mT if x.shape[-2] <= x.shape[-1] else x.mT @ x
     return sqrt(maximum(eigvalsh(gram)[..., ::-1], 0))
 
 
 @reads("linalg.svd")
-def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+def svd(a: object, full_matrices: bool = True, compute_uv: bool = True) -> Traced:
     if compute_uv:
         raise ClaimError("Singular vectors are not read. Pass compute_uv=False, or use np.linalg.eigh(A.T @ A).")
     return svdvals(a)
 
 
-def _vector_norm(x: Traced, order: Any, axis: Any) -> Any:
+def _vector_norm(x: Traced, order: object, axis: object) -> Traced:
     if infinite(order):
         return (largest if order > 0 else least)(abs(x), axis)
     if order is None or (not isinstance(order, Traced) and order == 2):
@@ -260,7 +260,7 @@ def _vector_norm(x: Traced, order: Any, axis: Any) -> Any:
     return total(abs(x) ** order, axis) ** (1 / lift(order))
 
 
-def _matrix_norm(x: Traced, order: Any) -> Any:
+def _matrix_norm(x: Traced, order: object) -> Traced:
     order = known(order)
     if order in (None, "fro"):
         return _vector_norm(x, 2, (-2, -1))
@@ -274,7 +274,7 @@ def _matrix_norm(x: Traced, order: Any) -> Any:
 
 
 @reads("linalg.norm scipy.linalg.norm")
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def norm(x: object, ord: object = None, axis: Any = None, keepdims: bool = False) -> Traced:
     x, axis = cast(lift(x), REAL), known(axis)
     axes = tuple(range(x.ndim)) if axis is None else tuple(np.atleast_1d(axis).tolist())
     if len(axes) == 1 or (ord is None and axis is None):
@@ -288,7 +288,7 @@ reads("linalg.cond")(lambda x: svdvals(x)[..., 0] / svdvals(x)[..., -1])
 
 
 @reads("lemmacheck.language.notation.loewner", sited=True)
-def loewner(site: Site, A: Any, B: Any) -> Any:
+def loewner(site: Site, A: object, B: object) -> Any:
     """A <= B. A side may be the number 0. Where the difference is not symmetric, the relation is never true."""
     A, B = lift(A), lift(B)
     for side in (A, B):

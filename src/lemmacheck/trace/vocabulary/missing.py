@@ -4,17 +4,16 @@ Here such a step gives neither NaN nor infinity, and nothing can catch it. So th
 argument surely has a value, which is told from the signs of its parts.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.registry import reads
+from lemmacheck.trace.registry import Meaning, reads
 from lemmacheck.trace.signs import Sure, surely
 from lemmacheck.trace.value import infinite, lift
 from lemmacheck.trace.vocabulary.arithmetic import maximum, minimum
 
 
-def require_value(name: str, *args: Any) -> None:
+def require_value(name: str, *args: object) -> None:
     if not all(infinite(x) or surely(x) >= Sure.VALUE for x in args):
         raise ClaimError(
             f"{name} is applied to something that may have no value, and cannot catch that as it does on floats. "
@@ -23,13 +22,13 @@ def require_value(name: str, *args: Any) -> None:
         )
 
 
-def is_finite(x: Any) -> Any:
+def is_finite(x: object) -> Any:
     """Every real number is. Where `x` has no value, neither has this."""
     return False if infinite(x) else lift(x) == x
 
 
-def _guard(name: str, modules: str, meaning: Callable[..., Any]) -> None:
-    def guard(*args: Any) -> Any:
+def _guard(name: str, modules: str, meaning: Meaning) -> None:
+    def guard(*args: object) -> Any:
         require_value(name, *args)
         return meaning(*args)
 

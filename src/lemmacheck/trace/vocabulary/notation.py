@@ -34,14 +34,14 @@ def parse_number(text: str) -> Fraction:
 
 
 @reads("lemmacheck.language.notation.exact")
-def exact(number: Any) -> Any:
+def exact(number: object) -> Any:
     current().saw_fraction = True
     if isinstance(number, list | tuple):
         return lift([exact(entry) for entry in number])
     return parse_number(number) if isinstance(number, str) else chosen(lift(number), [number])
 
 
-def relation(value: Any, role: str) -> Traced:
+def relation(value: object, role: str) -> Traced:
     """A value as an array of truths; `role` says what it is to the claim."""
     if isinstance(value, Uneven):
         value = value.values
@@ -63,7 +63,7 @@ def relation(value: Any, role: str) -> Traced:
 
 
 @reads("lemmacheck.language.notation.assume", sited=True)
-def assume(site: Site, relation_: Any) -> None:
+def assume(site: Site, relation_: object) -> None:
     tracer, text = current(), site.args[0] if site.args else "assume(...)"
     tracer.effects.forbid_in_branch("assume")
     if (text, site.line) not in tracer.dropped:
@@ -78,7 +78,7 @@ class Chain(Traced):
     ends: Link | None
 
 
-def _link(op: str, left: Any, right: Any, texts: tuple[str, str], line: int) -> Link:
+def _link(op: str, left: object, right: object, texts: tuple[str, str], line: int) -> Link:
     result = lift(compare(op, lift(left), lift(right), texts, line, keep_sides=True))
     return current().comparisons.get(result.node) or Link(result.node, f"{texts[0]} {op} {texts[1]}", line)
 
@@ -148,7 +148,7 @@ reads("lemmacheck.language.notation.integral")(lambda f, lo, hi: _on_an_interval
 
 
 def _domain(kind: str) -> Callable[..., Domain]:
-    def domain(site: Site, *args: Any, **options: Any) -> Domain:
+    def domain(site: Site, *args: object, **options: object) -> Domain:
         return Domain(kind, args, options, dict(site.keywords))
 
     return reads(f"lemmacheck.language.domains.{kind}", sited=True)(domain)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.graph import BOOL, INT, REAL
+from lemmacheck.core.graph import BOOL, INT, REAL, Kind
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.captured import as_found, imported, read_only
 from lemmacheck.trace.contents import holds_floats, same
@@ -21,25 +21,29 @@ from lemmacheck.trace.value import NUMERIC, PartialArray, Traced, infinite, lift
 
 _SETTLED = {str, type(None), ModuleType, FunctionType, type, np.ufunc}
 _NUMBER_PACKAGES = ("builtins", "fractions", "decimal", "numpy", "lemmacheck")
-_EXAMPLES: dict[Any, tuple[Any, Any]] = {BOOL: (False, np.False_), INT: (0, np.int64(0)), REAL: (0.0, np.float64(0))}
+_EXAMPLES: dict[Kind, tuple[object, object]] = {
+    BOOL: (False, np.False_),
+    INT: (0, np.int64(0)),
+    REAL: (0.0, np.float64(0)),
+}
 """For each kind, a number of Python's and one of NumPy's."""
 
 
-def is_settled(value: Any) -> bool:
+def is_settled(value: object) -> bool:
     """Whether a value holds no number, and nothing that a claim could change."""
     if type(value) is BuiltinFunctionType:
         return isinstance(value.__self__, ModuleType | type | None)
     return type(value) in _SETTLED
 
 
-def found(value: Any) -> Any:
+def found(value: object) -> Any:
     """What a container or an object holds. A float or a NumPy array there was made outside the claim."""
     if isinstance(value, float) and not infinite(value):
         raise opaque("A number here", value)
     return read_only(lift(value)) if isinstance(value, np.ndarray) else value
 
 
-def attribute(owner: Any, name: str) -> Any:
+def attribute(owner: object, name: str) -> Any:
     """`owner.name`."""
     if isinstance(owner, NUMERIC) and type(owner).__module__.partition(".")[0] in _NUMBER_PACKAGES:
         return _of_number(owner, name)
@@ -78,7 +82,7 @@ def _inherited(proxy: Any, name: str) -> Any:
     return getattr(proxy, name) if member is None or hasattr(member, "__get__") else attribute(owner, name)
 
 
-def _of_number(number: Any, name: str) -> Any:
+def _of_number(number: object, name: str) -> Any:
     if name == "__class__":
         raise ClaimError("The class of a number depends on how it was computed, which is not followed. Use isinstance.")
     if name in ("__str__", "__repr__", "__format__"):
@@ -93,7 +97,7 @@ def _of_number(number: Any, name: str) -> Any:
     return partial(from_numpy, name, value.func, *value.args) if isinstance(value, partial) else value
 
 
-def _remembered(owner: Any, member: cached_property[Any]) -> Any:
+def _remembered(owner: Any, member: cached_property[object]) -> Any:
     """A cached property of an object from outside the claim, which may have been filled in, or set, before."""
     stored = vars(owner).get(member.attrname, member)
     with np.errstate(all="ignore"):
@@ -102,7 +106,7 @@ def _remembered(owner: Any, member: cached_property[Any]) -> Any:
     return read_only(current().follow(member.func)(owner))
 
 
-def _possible(value: Any) -> list[Any]:
+def _possible(value: object) -> list[Any]:
     """A value of each type that this one could have, when the claim runs on plain floats."""
     if not isinstance(value, Traced | Fraction):
         return [value.iterator if isinstance(value, Watched) else value]
@@ -116,7 +120,7 @@ def _possible(value: Any) -> list[Any]:
 
 
 def _question(name: str, ask: Callable[..., bool]) -> Callable[..., bool]:
-    def answer(value: Any, *args: Any) -> bool:
+    def answer(value: object, *args: object) -> bool:
         if len(answers := {ask(example, *args): example for example in _possible(value)}) > 1:
             types = " and ".join(f"{said} for {type(example).__name__}" for said, example in answers.items())
             raise ClaimError(
@@ -134,13 +138,13 @@ has_attribute = reads("builtins.hasattr")(_question("hasattr", hasattr))
 
 
 @reads("builtins.getattr")
-def get_attribute(owner: Any, name: str, *default: Any) -> Any:
+def get_attribute(owner: object, name: str, *default: object) -> Any:
     return default[0] if default and not has_attribute(owner, name) else attribute(owner, name)
 
 
 @reads("operator.attrgetter")
-def attribute_getter(*paths: str) -> Callable[[Any], Any]:
-    def get(owner: Any) -> Any:
+def attribute_getter(*paths: str) -> Callable[[object], object]:
+    def get(owner: object) -> Any:
         values = tuple(reduce(attribute, path.split("."), owner) for path in paths)
         return values if len(paths) > 1 else values[0]
 
@@ -148,11 +152,11 @@ def attribute_getter(*paths: str) -> Callable[[Any], Any]:
 
 
 @reads("operator.methodcaller")
-def method_caller(name: str, /, *args: Any, **options: Any) -> Callable[[Any], Any]:
+def method_caller(name: str, /, *args: object, **options: object) -> Callable[[object], object]:
     return lambda owner: current().follow(attribute(owner, name))(*args, **options)
 
 
 @reads("dataclasses.replace")
-def replace(instance: Any, /, **changes: Any) -> Any:
+def replace(instance: Any, /, **changes: object) -> Any:
     kept = [field.name for field in dataclasses.fields(instance) if field.init and field.name not in changes]
     return current().follow(instance.__class__)(**{name: attribute(instance, name) for name in kept}, **changes)

@@ -85,7 +85,7 @@ def _note(op: str, a: Rational, b: Rational, result: Rational) -> None:
     tracer.rounding.step("le" if op in COMPARISONS else _STEMS[op], [[a], [b]], [result])
 
 
-def _numeric(op: str, a: Any, b: Any) -> Any:
+def _numeric(op: str, a: object, b: object) -> Any:
     if op == "+" and is_python(a) and is_python(b) and not infinite(a) and lift(a).kind == BOOL:
         return computed(TABLE[_NUMPY[op]](cast(lift(a), INT), b), (a, b))  # Python's own truths count
     return computed(dispatched(TABLE[_NUMPY[op]], a, b), (a, b), divides=op == "/")
@@ -97,7 +97,7 @@ def _own_method(value: object, name: str) -> FunctionType | None:
     return method if isinstance(method, FunctionType) and not isinstance(value, (*NUMERIC, PartialArray)) else None
 
 
-def _by_own_methods(op: str, a: Any, b: Any) -> Any:
+def _by_own_methods(op: str, a: object, b: object) -> Any:
     """The result that the classes of the operands give, in Python's order; NotImplemented if they give none."""
     mirror = _MIRRORS.get(op, f"__r{_STEMS[op]}__")
     forward, backward = _own_method(a, f"__{_STEMS[op]}__"), _own_method(b, mirror)
@@ -118,7 +118,7 @@ def _by_own_methods(op: str, a: Any, b: Any) -> Any:
     return NotImplemented
 
 
-def _numpy_would_take(number: Any, other: Any) -> bool:
+def _numpy_would_take(number: object, other: object) -> bool:
     defers = hasattr(other, "__array_priority__") or getattr(other, "__array_ufunc__", ...) is None
     return not defers and not is_python(number) and (bool(lift(number).shape) or isinstance(other, _SEQUENCES))
 
@@ -165,11 +165,11 @@ def _exactly(method: FunctionType) -> Meaning:
     return current().follow(method) if is_users(method.__code__.co_filename) else method
 
 
-def changes_in_place(op: str, target: Any) -> bool:
+def changes_in_place(op: str, target: object) -> bool:
     return hasattr(target, f"__i{_STEMS[op]}__")
 
 
-def python_in_place(op: str, target: Any, value: Any) -> Any:
+def python_in_place(op: str, target: object, value: Any) -> Any:
     if isinstance(target, list) and op == "*":
         current().reserve(len(target) * operator.index(value))
     if isinstance(target, list) and op == "+" and type(target) is type(value):
@@ -191,14 +191,14 @@ def unary(op: str, x: Any) -> Any:
     return computed(dispatched(TABLE[f"numpy.{name}"], x), [x])
 
 
-def _stands_in(x: Any) -> bool:
+def _stands_in(x: object) -> bool:
     """Whether on plain floats this may be the very object that something else is too."""
     if isinstance(x, Traced):
         return bool(x.borrowed) or not x.cells.flags.writeable
     return isinstance(x, tuple | np.ndarray) or id(x) in current().stand_ins
 
 
-def _identical(a: Any, b: Any) -> bool:
+def _identical(a: object, b: object) -> bool:
     numbers = [x for x in (a, b) if not getattr(x, "shape", ()) and isinstance(x, NUMERIC)]
     if len(numbers) == 2 and not (type(a) is type(b) is bool or infinite(a) or infinite(b)):
         raise ClaimError("`is` asks where two numbers are stored, and not whether they are equal. Use ==.")
@@ -211,7 +211,7 @@ def _identical(a: Any, b: Any) -> bool:
     return a is b
 
 
-def _member(x: Any, container: Any) -> Any:
+def _member(x: object, container: Any) -> Any:
     if isinstance(container, Traced | np.ndarray):
         return in_numpy("any", lift(container) == x)
     if _is_rational(x) and isinstance(container, range):
@@ -232,7 +232,7 @@ def _member(x: Any, container: Any) -> Any:
     return found
 
 
-def _plain_sequences(a: Any, b: Any) -> bool:
+def _plain_sequences(a: object, b: object) -> bool:
     """Whether they are equal just when their items are: two lists, or two tuples, named ones too."""
     return any(all(isinstance(x, cls) and type(x).__eq__ is cls.__eq__ for x in (a, b)) for cls in (list, tuple))
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from lemmacheck.core.graph import BOOL, REAL
 from lemmacheck.errors import ClaimError
-from lemmacheck.trace.registry import TABLE, is_entrywise, reads
+from lemmacheck.trace.registry import TABLE, Meaning, is_entrywise, reads
 from lemmacheck.trace.value import PartialArray, Traced, cast, dispatched, in_numpy, infinite, lift, truth
 from lemmacheck.trace.vocabulary.arithmetic import exp, guard, sqrt, where
 from lemmacheck.trace.vocabulary.reductions import every, largest, least, product, some, total
@@ -30,13 +30,13 @@ class Selection(PartialArray):
             "They may only be summed or otherwise reduced; to do more, keep the shape with np.where(mask, x, 0)."
         )
 
-    def beside(self, other: Any) -> Any:
+    def beside(self, other: object) -> Any:
         """Something that broadcasts against this selection, as it broadcasts against all the entries."""
         if isinstance(other, Selection) and other.mask.node == self.mask.node:
             return other.values
         return other if other is None or infinite(other) or not lift(other).shape else self.refuse()
 
-    def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
         if is_entrywise(meaning) and not options:
             return Selection(lift(meaning(*map(self.beside, args))), self.mask)
         if not options and all(isinstance(arg, Selection) for arg in args):
@@ -45,7 +45,7 @@ class Selection(PartialArray):
                     return reduction(*args)
         return self.refuse()
 
-    def filled(self, filler: Any) -> Any:
+    def filled(self, filler: object) -> Traced:
         return where(self.mask, self.values, filler)
 
     @property
@@ -53,7 +53,7 @@ class Selection(PartialArray):
         return total(self.mask)
 
     @property
-    def holds(self) -> Any:
+    def holds(self) -> Traced:
         """Entry by entry: it is true, or it is not selected."""
         return ~self.mask | truth(self.values)
 
@@ -62,21 +62,21 @@ class Selection(PartialArray):
         return guard(some(self.mask), (largest if side == 1 else least)(padded(self.values, self.mask, -side)))
 
 
-def padded(values: Traced, mask: Traced, side: int) -> Any:
+def padded(values: Traced, mask: Traced, side: int) -> Traced:
     """`values` where the mask is true, and elsewhere a number above them all if `side` is 1, or below if it is -1."""
     beyond = (largest if side == 1 else least)(where(mask, values, 0)) + side
     return where(mask, values, beyond)
 
 
-def _mean(x: Selection) -> Any:
+def _mean(x: Selection) -> Traced:
     return total(x.filled(0)) / x.size
 
 
-def _var(x: Selection) -> Any:
+def _var(x: Selection) -> Traced:
     return _mean(Selection((x.values - _mean(x)) ** 2, x.mask))
 
 
-def _dot(x: Selection, y: Selection) -> Any:
+def _dot(x: Selection, y: Selection) -> Traced:
     if x.values.kind == y.values.kind == BOOL:
         x.refuse()
     return total(where(x.mask, x.values * x.beside(y), 0))
@@ -122,7 +122,7 @@ class Extended(PartialArray):
             "Use a finite value that has the same effect, or cap it first, as with np.minimum(x, 1)."
         )
 
-    def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
         name = "min" if self.side == 1 else "max"  # the extreme that passes over the infinite entries
         others = [arg for arg in args if arg is not self]
         if meaning is TABLE["numpy.isfinite"]:
@@ -152,7 +152,7 @@ class Extended(PartialArray):
             return meaning(args)
         return self.refuse()
 
-    def _nearer(self, extreme: Callable[..., Any], other: Any) -> Any:
+    def _nearer(self, extreme: Meaning, other: object) -> Any:
         if infinite(other):
             return self if other * self.side > 0 else other
         if isinstance(other, Extended) and other.side == self.side:
@@ -160,13 +160,13 @@ class Extended(PartialArray):
             return Extended(values, self.finite | other.finite, self.side)
         return where(self.finite, extreme(self.values, lift(other)), other)
 
-    def _by_cases(self, relation: Callable[..., Any], args: Any) -> Any:
+    def _by_cases(self, relation: Meaning, args: Any) -> Any:
         near, far = ([x if arg is self else arg for arg in args] for x in (self.values, self.side * float("inf")))
         return where(self.finite, dispatched(relation, *near), dispatched(relation, *far))
 
 
 @reads("where")
-def where_or_infinite(condition: Any, *values: Any) -> Any:
+def where_or_infinite(condition: object, *values: Any) -> Any:
     if not values:
         return TABLE["numpy.nonzero"](truth(lift(condition)))
     a, b = values
@@ -189,7 +189,7 @@ class Uneven(PartialArray):
     def refuse(self) -> NoReturn:
         raise ClaimError("The shape of this relation depends on a condition. Write it with | and &, or with np.where.")
 
-    def dispatch(self, meaning: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
         repeated = [arg.values if isinstance(arg, Uneven) else arg for arg in args]
         if len(args) == 1 and not options and meaning in (TABLE["numpy.all"], TABLE["numpy.any"]):
             return meaning(self.values)

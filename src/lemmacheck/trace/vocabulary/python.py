@@ -37,15 +37,15 @@ def counted(iterable: Iterable[T]) -> Iterator[T]:
         yield value
 
 
-def _number(value: Any, name: str) -> Traced:
+def _number(value: object, name: str) -> Traced:
     x = lift(value)
     if x.size != 1:
         raise ClaimError(f"Python's {name} cannot take an array of shape {x.shape} here. Use NumPy's function for it.")
     return x.reshape(()) if x.shape else x
 
 
-def _fold(op: str, whole: Callable[..., Any], default: int) -> Callable[..., Any]:
-    def fold(iterable: Any, start: Any = default) -> Any:
+def _fold(op: str, whole: Callable[..., Traced], default: int) -> Callable[..., object]:
+    def fold(iterable: Any, start: object = default) -> Any:
         items = iterable if isinstance(iterable, Traced) else list(counted(iterable))
         alike = isinstance(items, Traced) or (
             len(items) > 2 and all(isinstance(x, Traced) and x.shape == items[0].shape for x in items)
@@ -71,8 +71,10 @@ def _ordering(keys: list[Any], *, ties_matter: bool) -> None:
         current().rounding.step("argsort", [keys], ())
 
 
-def _extreme(python: Any, pair: Callable[..., Any], whole: Callable[..., Any], arg: Callable[..., Any]) -> Any:
-    def extreme(*args: Any, key: Any = None, **options: Any) -> Any:
+def _extreme(
+    python: Any, pair: Callable[..., Any], whole: Callable[..., Traced], arg: Callable[..., Traced]
+) -> Callable[..., object]:
+    def extreme(*args: Any, key: object = None, **options: object) -> Any:
         if len(args) == 1 and isinstance(args[0], Traced) and args[0].ndim == 1 and args[0].size and key is None:
             return whole(args[0])
         items = list(counted(args[0])) if len(args) == 1 else list(args)
@@ -103,7 +105,7 @@ class Last:
     """When that function was called, since nothing that it made is used again. None if the result settles the claim."""
 
 
-def _quantifier(decisive: bool, whole: Callable[..., Any], name: str) -> Callable[..., Any]:
+def _quantifier(decisive: bool, whole: Callable[..., Traced], name: str) -> Callable[..., object]:
     """Python stops at the first decisive item, so all that comes after an undecided one is a branch."""
 
     def quantifier(iterable: Any) -> Any:
@@ -134,7 +136,7 @@ reads("builtins.all")(_quantifier(False, reductions.every, "all"))
 reads("builtins.any")(_quantifier(True, reductions.some, "any"))
 
 
-def _sort_of(x: Any) -> Any:
+def _sort_of(x: object) -> Any:
     """A key that is equal for two numbers of the same type, and different for any two arrays."""
     if not isinstance(x, Traced):
         return type(x)
@@ -142,7 +144,7 @@ def _sort_of(x: Any) -> Any:
 
 
 @reads("builtins.sorted")
-def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
+def ordered(iterable: Any, *, key: object = None, reverse: bool = False) -> list[object]:
     items, made = list(counted(iterable)), current().effects.made
     keys = items if key is None else [current().follow(key)(x) for x in items]
     if not any(isinstance(x, Traced | PartialArray | float) for x in keys):
@@ -156,24 +158,24 @@ def ordered(iterable: Any, *, key: Any = None, reverse: bool = False) -> list[An
 
 
 @reads("builtins.float")
-def as_float(x: Any = 0) -> Any:
+def as_float(x: object = 0) -> Any:
     if isinstance(x, str):
         return float(x) if x.strip().lstrip("+-").lower() in ("inf", "infinity") else parse_number(x)
     return x if infinite(x) else as_python(cast(_number(x, "float"), REAL))
 
 
 @reads("builtins.int")
-def as_int(x: Any = 0, *base: int) -> Any:
+def as_int(x: object = 0, *base: int) -> Any:
     return int(x, *base) if isinstance(x, str) else as_python(astype(_number(x, "int"), int))
 
 
 @reads("builtins.bool")
-def as_bool(x: Any = False) -> Any:
+def as_bool(x: object = False) -> Any:
     return as_python(astype(_number(x, "bool"), bool)) if isinstance(x, Traced | float) else bool(x)
 
 
 @reads("builtins.round")
-def python_round(number: Any, ndigits: Any = None) -> Any:
+def python_round(number: object, ndigits: object = None) -> Any:
     x = _number(number, "round")
     if ndigits is None:
         return as_python(cast(arithmetic.rounding(x), INT))
@@ -181,7 +183,7 @@ def python_round(number: Any, ndigits: Any = None) -> Any:
 
 
 @reads("fractions.Fraction")
-def fraction(numerator: Any = 0, denominator: Any = 1) -> Any:
+def fraction(numerator: object = 0, denominator: object = 1) -> Any:
     current().saw_fraction = True
     return parse_number(numerator) if isinstance(numerator, str) else as_python(binary("/", numerator, denominator))
 
@@ -199,11 +201,11 @@ reads("errstate")(lambda **options: contextlib.nullcontext())
 reads("ndindex")(lambda *shape: current().watched(counted(np.ndindex(*known(shape)))))
 
 
-def _iterator(name: str) -> Callable[..., Any]:
+def _iterator(name: str) -> Callable[..., object]:
     """These can go on for ever, so every item counts as a round."""
     function, calls_back = getattr(itertools, name), name in ("starmap", "takewhile", "dropwhile", "filterfalse")
 
-    def iterate(*args: Any, **options: Any) -> Any:
+    def iterate(*args: object, **options: object) -> Any:
         args = (current().follow(args[0]), *args[1:]) if calls_back else args
         current().reserve(known(options.get("repeat", 0)))
         items = function(*args, **{option: known(value) for option, value in options.items()})
@@ -220,7 +222,7 @@ for _name in (
 
 
 @reads("itertools.accumulate")
-def accumulate(iterable: Any, func: Any = operator.add, *, initial: Any = None) -> Any:
+def accumulate(iterable: Any, func: object = operator.add, *, initial: object = None) -> Any:
     return current().watched(itertools.accumulate(iterable, current().follow(func), initial=initial))
 
 
@@ -230,10 +232,10 @@ def _is_widest(first: Traced, results: Iterable[Traced]) -> bool:
 
 
 @reads("vectorize")
-def vectorized(pyfunc: Any, otypes: Any = None) -> Callable[..., Any]:
+def vectorized(pyfunc: object, otypes: Any = None) -> Callable[..., object]:
     function = current().follow(pyfunc)
 
-    def call(*args: Any) -> Any:
+    def call(*args: object) -> Any:
         arrays = list(map(lift, args))
         grid = np.broadcast(*(x.cells for x in arrays))
         results = [function(*(as_python(Traced.of(c, x.kind)) for c, x in zip(cells, arrays))) for cells in grid]
@@ -247,7 +249,7 @@ def vectorized(pyfunc: Any, otypes: Any = None) -> Callable[..., Any]:
 
 
 @reads("apply_along_axis")
-def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any) -> Any:
+def apply_along_axis(func1d: object, axis: object, arr: Any, *args: object) -> Traced:
     function, x = current().follow(func1d), lift(arr)
     results = []
 

@@ -22,7 +22,7 @@ from lemmacheck.trace.vocabulary.structure import arange, astype, concatenate, f
 _IDENTITIES = {"sum": 0, "prod": 1, "any": False}
 
 
-def axes_of(x: Traced, axis: Any) -> tuple[int, ...]:
+def axes_of(x: Traced, axis: object) -> tuple[int, ...]:
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(known(axis), x.ndim)
 
 
@@ -31,7 +31,7 @@ def with_axes_kept(result: Traced, x: Traced, axes: tuple[int, ...]) -> Traced:
     return result.moved(result.cells.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]))
 
 
-def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+def fold(op: str, a: object, axis: object = None, *, keepdims: bool = False) -> Traced:
     x = lift(a)
     if op in ("all", "any"):
         x = truth(x)
@@ -54,7 +54,13 @@ def fold(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced
 
 def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Callable[..., Traced]:
     def reduction(
-        a: Any, axis: Any = None, *, dtype: Any = None, keepdims: bool = False, initial: Any = None, where: Any = None
+        a: object,
+        axis: object = None,
+        *,
+        dtype: Any = None,
+        keepdims: bool = False,
+        initial: object = None,
+        where: object = None,
     ) -> Any:
         x = lift(a) if dtype is None else astype(a, dtype)
         if where is not None:
@@ -81,7 +87,7 @@ every = _folding("all", "all")
 some = _folding("any", "any")
 
 
-def _lanes(op: str, a: Any, axis: Any, kind: Kind | None = None, *, reduces: bool = False) -> Traced:
+def _lanes(op: str, a: object, axis: object, kind: Kind | None = None, *, reduces: bool = False) -> Traced:
     x = lift(a)
     if axis is None:
         x, axis = x.ravel(), 0
@@ -95,48 +101,48 @@ def _lanes(op: str, a: Any, axis: Any, kind: Kind | None = None, *, reduces: boo
 
 
 @reads("cumsum")
-def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Traced:
+def cumsum(a: object, axis: object = None, dtype: Any = None) -> Traced:
     x = astype(a, dtype)
     return lift(astype(_lanes("cumsum", x, axis, max(x.kind, INT)), dtype))
 
 
 @reads("cumprod")
-def cumprod(a: Any, axis: Any = None) -> Traced:
+def cumprod(a: object, axis: object = None) -> Traced:
     return _lanes("cumprod", a, axis, max(lift(a).kind, INT))
 
 
 @reads("sort")
-def sort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
+def sort(a: object, axis: object = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
     return _lanes("sort", a, axis)
 
 
 @reads("argsort")
-def argsort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
+def argsort(a: object, axis: object = -1, kind: str | None = None, *, stable: bool = True) -> Traced:
     return _lanes("argsort", a, axis, INT)
 
 
 @reads("argmin")
-def argmin(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+def argmin(a: object, axis: object = None, *, keepdims: bool = False) -> Traced:
     result = _lanes("argmin", a, axis, INT, reduces=True)
     return with_axes_kept(result, lift(a), axes_of(lift(a), axis)) if keepdims else result
 
 
 @reads("argmax")
-def argmax(a: Any, axis: Any = None, *, keepdims: bool = False) -> Traced:
+def argmax(a: object, axis: object = None, *, keepdims: bool = False) -> Traced:
     return argmin(-lift(a), axis, keepdims=keepdims)
 
 
-def _count(a: Any, axis: Any) -> int:
+def _count(a: object, axis: object) -> int:
     return prod(lift(a).shape[k] for k in axes_of(lift(a), axis))
 
 
 @reads("mean")
-def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(a: object, axis: object = None, dtype: Any = None, *, keepdims: bool = False) -> Traced:
     return astype(total(a, axis, dtype=dtype, keepdims=keepdims) / _count(a, axis), dtype)
 
 
 @reads("average")
-def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+def average(a: object, axis: object = None, weights: Any = None) -> Traced:
     if weights is None:
         return mean(a, axis)
     x, w = lift(a), lift(weights)
@@ -147,13 +153,13 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
 
 
 @reads("var")
-def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+def var(a: object, axis: object = None, *, ddof: object = 0, keepdims: bool = False) -> object:
     squares = (lift(a) - mean(a, axis, keepdims=True)) ** 2
     return total(squares, axis, keepdims=keepdims) / maximum(_count(a, axis) - lift(ddof), 0)
 
 
 @reads("quantile")
-def quantile(a: Any, q: Any, axis: Any = None) -> Any:
+def quantile(a: object, q: object, axis: Any = None) -> Traced:
     ordered: Any = sort(a, axis)
     position = lift(q) * (ordered.shape[known(axis or 0)] - 1)
     if position.shape and ordered.ndim > 1:
@@ -164,7 +170,7 @@ def quantile(a: Any, q: Any, axis: Any = None) -> Any:
 
 
 @reads("diff")
-def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
+def diff(a: object, n: object = 1, axis: Any = -1, prepend: object = None, append: object = None) -> Any:
     x = lift(a)
     if known(n) < 0:
         raise ClaimError(f"np.diff is given the order {known(n)}. It must be 0 or more.")
@@ -181,13 +187,13 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
 
 
 @reads("trapezoid")
-def trapezoid(y: Any, x: Any = None, dx: Any = 1) -> Any:
+def trapezoid(y: object, x: object = None, dx: Any = 1) -> Traced:
     y = lift(y)
     return total((dx if x is None else diff(x)) * (y[..., 1:] + y[..., :-1]), -1) / 2
 
 
 @reads("searchsorted")
-def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+def searchsorted(a: object, v: object, side: str = "left") -> Traced:
     """It has no value if `a` is not sorted."""
     a, values = lift(a), lift(v)[..., None]
     count = total({"left": a < values, "right": a <= values}[side], -1)
@@ -195,7 +201,7 @@ def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
 
 
 @reads("cov")
-def cov(m: Any, *, rowvar: bool = True, ddof: Any = 1) -> Any:
+def cov(m: object, *, rowvar: bool = True, ddof: object = 1) -> object:
     x = lift(m)
     x = x[None] if x.ndim == 1 else x if rowvar else x.T
     centred = x - mean(x, 1, keepdims=True)
@@ -203,7 +209,7 @@ def cov(m: Any, *, rowvar: bool = True, ddof: Any = 1) -> Any:
 
 
 @reads("bincount")
-def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+def bincount(x: object, weights: object = None, minlength: Any = 0) -> Traced:
     x = lift(x)
     if x.varies:
         raise ClaimError("The length of np.bincount depends on its values. Use (x[:, None] == np.arange(n)).sum(0).")
@@ -235,15 +241,15 @@ _STEPWISE = frozenset(
 """The other ufuncs that are folded. For some, such as `power`, versions of NumPy differ in what they give."""
 
 
-def ufunc_method(step: Callable[..., Any], ufunc: np.ufunc, method: str) -> Callable[..., Any]:
+def ufunc_method(step: Callable[..., Any], ufunc: np.ufunc, method: str) -> Callable[..., object]:
     """`ufunc.reduce`, `.accumulate` or `.outer`, given the meaning `step` of the ufunc itself."""
 
-    def slices(a: Any, axis: Any) -> list[Traced]:
+    def slices(a: object, axis: object) -> list[Traced]:
         x = lift(a)
         x = astype(x, step(x, x).dtype)  # a copy, of the type of the result
         return [x.moved(cells) for cells in np.moveaxis(x.cells, known(axis), 0)]
 
-    def folded(a: Any, axis: Any) -> Any:
+    def folded(a: Any, axis: object) -> Any:
         return reduce(step, [False] * (ufunc.identity == 0) + slices(a, axis))
 
     whole, running = _FOLDS.get(ufunc.__name__) or (

@@ -36,7 +36,7 @@ binom = lifted("scipy.special.binom")(lambda n, k: apply("binomial", REAL, n, k)
 
 
 @lifted("scipy.special.rel_entr")
-def rel_entr(x: Traced, y: Traced) -> Any:
+def rel_entr(x: Traced, y: Traced) -> Traced:
     """Where SciPy gives infinity, there is no value."""
     return guard((x >= 0) & (y >= 0), xlogy(x, x / where(x == 0, 1, y)))
 
@@ -75,7 +75,7 @@ def softmax(x: object, axis: object = None) -> Traced:
 
 
 @reads("scipy.special.comb")
-def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> Traced:
+def comb(N: object, k: object, *, exact: bool = False, repetition: bool = False) -> Traced:
     N, k = lift(N), lift(k)
     n = N + (k - 1 if repetition else 0)
     ways = binom(n, k) if repetition and not exact else where((k >= 0) & (k <= n), binom(n, k), 0)
@@ -84,12 +84,12 @@ def comb(N: Any, k: Any, *, exact: bool = False, repetition: bool = False) -> Tr
     return cast(guard(_is_whole(N) & _is_whole(k), ways), INT) if exact else cast(ways, REAL)
 
 
-def _is_whole(x: Traced) -> Any:
+def _is_whole(x: Traced) -> Traced:
     return floor(x) == x if x.kind == REAL else lift(True)
 
 
 @reads("scipy.special.factorial")
-def factorial(n: Any, exact: bool = False) -> Traced:
+def factorial(n: object, exact: bool = False) -> Traced:
     return cast(where(lift(n) >= 0, gamma(lift(n) + 1), 0), INT if exact else REAL)
 
 
@@ -114,18 +114,18 @@ lifted("scipy.special.log_ndtr")(lambda x: log(ndtr(x)))
 lifted("scipy.special.erfcx")(lambda x: exp(x**2) * erfc(x))
 
 
-def _is_pole(x: Traced) -> Any:
+def _is_pole(x: Traced) -> Traced:
     return (x <= 0) & _is_whole(x)
 
 
-def _cancelling_poles(a: Traced, b: Traced) -> tuple[Any, Any, Any]:
+def _cancelling_poles(a: Traced, b: Traced) -> tuple[Traced, Traced, Traced]:
     """Where the poles at a + b and at one argument cancel; and m and n such that beta is +-beta(m, n) there."""
     n = maximum(a, b)
     return _is_whole(a) & _is_whole(b) & (n > 0) & (a + b <= 0), 1 - a - b, n
 
 
 @lifted("scipy.special.beta")
-def beta(a: Traced, b: Traced) -> Any:
+def beta(a: Traced, b: Traced) -> Traced:
     usual = gamma(a) * gamma(b) / gamma(a + b)
     if surely(a) == surely(b) == Sure.POSITIVE:
         return usual
@@ -135,7 +135,7 @@ def beta(a: Traced, b: Traced) -> Any:
 
 
 @lifted("scipy.special.betaln")
-def betaln(a: Traced, b: Traced) -> Any:
+def betaln(a: Traced, b: Traced) -> Traced:
     usual = gammaln(a) + gammaln(b) - gammaln(a + b)
     if surely(a) == surely(b) == Sure.POSITIVE:
         return usual
@@ -143,11 +143,11 @@ def betaln(a: Traced, b: Traced) -> Any:
     return where(cancel, gammaln(m) + gammaln(n) - gammaln(m + n), usual)
 
 
-def _normal(name: str, function: Callable[[Traced, Traced], Any]) -> None:
+def _normal(name: str, function: Callable[[Traced, Traced], Traced]) -> None:
     """A method of the normal distribution, as a function of the standardised argument and of the scale."""
 
     @reads(f"scipy.stats.norm.{name}")
-    def method(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    def method(x: object, loc: Any = 0, scale: object = 1) -> Traced:
         scale = guard(lift(scale) > 0, lift(scale))
         return function((lift(x) - loc) / scale, scale)
 
@@ -160,7 +160,7 @@ _normal("logpdf", lambda z, scale: -(z**2) / 2 - log(scale * sqrt(2 * apply("pi"
 
 
 @reads("scipy.stats.entropy")
-def entropy(pk: Any, qk: Any = None, base: Any = None, axis: Any = 0) -> Any:
+def entropy(pk: object, qk: object = None, base: Any = None, axis: object = 0) -> Traced:
     if qk is not None and lift(pk).shape != lift(qk).shape:
         pk, qk = lift(pk) + 0 * lift(qk), lift(qk) + 0 * lift(pk)
     p, q = (x if x is None else lift(x) / total(x, axis, keepdims=True) for x in (pk, qk))

@@ -29,14 +29,14 @@ def _kind(dtype: Any) -> Kind:
 
 
 @reads("ndarray.astype astype")
-def astype(x: Any, dtype: Any) -> Any:
+def astype(x: object, dtype: object) -> Traced:
     x = lift(x)
     kind = x.kind if dtype is None or (dtype is object and x.kind == BOOL) else _kind(dtype)
     return cast(truth(x) if kind == BOOL else trunc(x) if kind == INT else x, kind)
 
 
 @reads("array")
-def array(object: Any, dtype: Any = None, *, copy: bool = True, ndmin: int = 0) -> Any:
+def array(object: object, dtype: object = None, *, copy: bool = True, ndmin: int = 0) -> Traced:
     x = lift(object)
     if copy or (dtype is not None and _kind(dtype) != x.kind):
         x = astype(x, dtype)
@@ -63,7 +63,7 @@ def tolist(x: Traced) -> Any:
     return current().effects.made([tolist(row) for row in x]) if x.shape else as_python(x)
 
 
-def _shape(shape: Any) -> tuple[int, ...]:
+def _shape(shape: object) -> tuple[int, ...]:
     shape = known(shape, _SHAPE)
     dims = tuple(lift(n).__index__() for n in (shape if np.ndim(shape) else [shape]))
     current().reserve(prod(dims))
@@ -71,16 +71,16 @@ def _shape(shape: Any) -> tuple[int, ...]:
 
 
 @reads("full")
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Traced:
+def full(shape: object, fill_value: object, dtype: Any = None) -> Traced:
     value = astype(fill_value, dtype)
     return Traced.of(np.broadcast_to(value.cells, _shape(shape)).copy(), value.kind)
 
 
-def _like(value: Any) -> Callable[..., Traced]:
+def _like(value: object) -> Callable[..., Traced]:
     return lambda a, dtype=None: full(lift(a).shape, value, dtype or lift(a).dtype)
 
 
-def _unset(shape: Any, dtype: Any = float) -> Traced:
+def _unset(shape: object, dtype: object = float) -> Traced:
     """An entry that is read before it is written has no value."""
     return full(shape, cast(lift(0) / 0, _kind(dtype)))
 
@@ -94,10 +94,10 @@ reads("full_like")(lambda a, fill_value, dtype=None: _like(fill_value)(a, dtype)
 reads("empty_like")(lambda a, dtype=None: _unset(lift(a).shape, dtype or lift(a).dtype))
 
 
-def _pattern(function: Any) -> Callable[..., Any]:
+def _pattern(function: Any) -> Callable[..., Traced]:
     """A matrix of zeros and ones."""
 
-    def build(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
+    def build(N: object, M: object = None, k: object = 0, dtype: object = float) -> Traced:
         rows, columns = _shape((N, N if M is None else M))
         return astype(function(rows, columns, known(k), dtype=int), dtype)
 
@@ -110,7 +110,7 @@ reads("tri")(_pattern(np.tri))
 
 
 @reads("arange")
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: object = None) -> Traced:
     start, stop = (0, start) if stop is None else (start, stop)
     if all(type(x) is int for x in (start, stop, step)):
         current().reserve(abs((stop - start) // step))
@@ -123,7 +123,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
 
 
 @reads("linspace")
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: bool = True) -> Any:
+def linspace(start: object, stop: object, num: Any = 50, endpoint: bool = True) -> Traced:
     (count,) = _shape(num)
     span = lift(stop) - start
     return start + span * (lift(np.arange(count).reshape(-1, *[1] * span.ndim)) / max(count - endpoint, 1))
@@ -136,7 +136,7 @@ reads("geomspace")(lambda start, stop, num=50: start * power(lift(stop) / start,
 def _mover(function: Any) -> Callable[..., Any]:
     """A NumPy function of one array that only moves its entries, or fills in zeros."""
 
-    def move(x: Any, *args: Any, **options: Any) -> Any:
+    def move(x: object, *args: object, **options: object) -> Any:
         x, args = lift(x), known(args, _SHAPE)
         if {"K", "A"} & {order.upper() for order in (*args, *options.values()) if isinstance(order, str)}:
             raise ClaimError('order="K" and order="A" depend on the layout of memory. Use order="C" or order="F".')
@@ -179,7 +179,7 @@ def _cells(arrays: Any, kinds: list[Kind], *, nested: bool = False) -> list[Any]
 
 
 def _joiner(function: Any) -> Callable[..., Traced]:
-    def join(arrays: Any, axis: Any = ...) -> Traced:
+    def join(arrays: object, axis: object = ...) -> Traced:
         kinds: list[Kind] = []
         cells = function(_cells(arrays, kinds, nested=function is np.block), *([] if axis is ... else [known(axis)]))
         return Traced.of(cells.copy() if cells.base is not None else cells, max(kinds))
@@ -194,13 +194,13 @@ reads("append")(lambda arr, values, axis=None: concatenate([arr, values], axis))
 
 
 @reads("insert")
-def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Traced:
+def insert(arr: object, obj: object, values: Any, axis: object = None) -> Traced:
     arr = lift(arr)
     return Traced.of(np.insert(arr.cells, known(obj), astype(values, arr.dtype).cells, known(axis)), arr.kind)
 
 
 @reads("pad")
-def pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Traced:
+def pad(array: object, pad_width: object, mode: str = "constant", constant_values: Any = 0) -> Traced:
     if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
         raise ClaimError(f"np.pad is not read with mode={mode!r}. Build the padding with np.concatenate.")
     x, pad_width = lift(array), known(pad_width)
@@ -210,12 +210,12 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any
 
 
 @reads("fill_diagonal")
-def fill_diagonal(a: Traced, val: Any) -> None:
+def fill_diagonal(a: Traced, val: object) -> None:
     values = lift(val).ravel()
     a[(np.arange(min(a.shape)),) * a.ndim] = values[np.arange(min(a.shape)) % len(values)]
 
 
-def glued(glue: Any, key: Any) -> Any:
+def glued(glue: Any, key: object) -> Traced:
     """`np.r_[key]` or `np.c_[key]`."""
     parts = [
         arange(part.start or 0, part.stop, part.step or 1) if isinstance(part, slice) else lift(part)
@@ -225,7 +225,7 @@ def glued(glue: Any, key: Any) -> Any:
 
 
 @reads("meshgrid")
-def meshgrid(*xi: Any, indexing: Any = "xy") -> list[Traced]:
+def meshgrid(*xi: object, indexing: Any = "xy") -> list[Traced]:
     axes = list(map(lift, xi))
     current().reserve(prod(x.size for x in axes))
     return [Traced.of(grid, x.kind) for grid, x in zip(np.meshgrid(*(x.cells for x in axes), indexing=indexing), axes)]
@@ -234,7 +234,7 @@ def meshgrid(*xi: Any, indexing: Any = "xy") -> list[Traced]:
 def _on_constants(function: Any) -> Callable[..., Any]:
     """A NumPy function that is exact on integers, and whose result has a shape that depends on their values."""
 
-    def call(*args: Any, **options: Any) -> Any:
+    def call(*args: object, **options: object) -> Any:
         advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
         args = known(args, advice)
         compared(np.ravel(args[0]).tolist() if function is np.unique else None)
@@ -253,7 +253,7 @@ for _name in "triu_indices tril_indices diag_indices indices ix_ nonzero flatnon
 
 
 @reads("unravel_index")
-def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
+def unravel_index(indices: object, shape: object) -> tuple[Any, ...]:
     flat, dims = lift(indices), _shape(shape)
     flat = guard((flat >= 0) & (flat < prod(dims)), flat)
     return tuple(flat // prod(dims[k + 1 :]) % n for k, n in enumerate(dims))
