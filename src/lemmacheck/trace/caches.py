@@ -27,9 +27,9 @@ class Cache:
         self._original, self._room = wrapper.__wrapped__, wrapper.cache_info().maxsize
         self._wrapper, self._was_filled = wrapper, wrapper.cache_info().currsize > 0
         self._function: Callable[..., Any] = current().follow(self._original)
-        self._results: dict[Any, Any] = {}
+        self._results: dict[object, object] = {}
         self._may_differ = False
-        self._first_state: list[Any] | None = None
+        self._first_state: list[object] | None = None
 
     def call(self, *args: object, **options: object) -> Any:
         tracer, key = current(), self._key((args, tuple(options.items())))
@@ -51,7 +51,7 @@ class Cache:
             tracer.stand_ins[id(result)] = result
         return self._results[key]
 
-    def _refuse_if_stale(self, args: tuple[Any, ...]) -> None:
+    def _refuse_if_stale(self, args: tuple[object, ...]) -> None:
         """Python's cache may hold a result from before a helper or a constant was changed."""
         if not all(type(arg) in (int, bool, str, Fraction) for arg in args):
             return
@@ -64,7 +64,7 @@ class Cache:
                     f"Call {name}.cache_clear() before the check."
                 )
 
-    def _key(self, value: object) -> Any:
+    def _key(self, value: object) -> object:
         if isinstance(value := plain(value), Traced):
             self._may_differ = True
             return Traced, value.node

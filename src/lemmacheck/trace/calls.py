@@ -98,7 +98,7 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _from_vocabulary(function: Any, meaning: Meaning, site: Any) -> Callable[..., Any]:
+def _from_vocabulary(function: Any, meaning: Meaning, site: Any) -> Callable[..., object]:
     if meaning in SITED:
         return functools.partial(meaning, Site(*site))
     if meaning in TAKE_ANY:
@@ -111,7 +111,7 @@ def _from_vocabulary(function: Any, meaning: Meaning, site: Any) -> Callable[...
     return functools.partial(dispatched, meaning)
 
 
-def _watching(function: FunctionType) -> Callable[..., Any]:
+def _watching(function: FunctionType) -> Callable[..., object]:
     if function.__code__.co_flags & inspect.CO_GENERATOR:
         return lambda *args, **options: current().watched(function(*args, **options))
     return function
@@ -169,14 +169,14 @@ def _refuse_library(function: object, module: str) -> NoReturn:
     )
 
 
-def _native(function: Any, name: str) -> Callable[..., Any]:
+def _native(function: Any, name: str) -> Callable[..., object]:
     """A harmless library function. Those that it calls back, as `map` and `reduce` do, are made exact."""
     owner = getattr(function, "__self__", None)
     bound = () if owner is None or isinstance(owner, ModuleType | type) else (owner,)
     if name in ("format", "format_map", "join") and (type(owner) is str or function is getattr(str, name)):
         return text.method(name, *bound)
 
-    def call(*args: Any, **options: Any) -> Any:
+    def call(*args: Any, **options: Any) -> object:
         tracer, everything = current(), (*bound, *args)
         if name in _MUTATORS:
             tracer.effects.changing(everything[0], f"A call of {name}")
@@ -199,7 +199,7 @@ def _native(function: Any, name: str) -> Callable[..., Any]:
     return call
 
 
-def _noted(function: object, name: str, result: Any) -> Any:
+def _noted(function: object, name: str, result: Any) -> object:
     """The result of a harmless library function, with what is new in it noted."""
     tracer = current()
     if name == "tee":
@@ -216,7 +216,7 @@ def exact_function(function: FunctionType, *, is_claim: bool = False) -> Functio
     exact, source, node = recompiled(function, is_claim=is_claim)
     current().sources.add(source)
 
-    def default(value: object, expression: ast.expr | None) -> Any:
+    def default(value: object, expression: ast.expr | None) -> object:
         # In a nested function, a name in a default may have meant a local that is gone.
         named = expression and any(isinstance(part, ast.Name) for part in ast.walk(expression))
         is_known = not (named and "." in function.__qualname__)

@@ -86,7 +86,7 @@ def _spoiled(node: ast.expr, source: Source, namespace: Namespace) -> bool:
     return _verdicts[node][1]
 
 
-def default_value(value: object, node: ast.expr | None, source: Source, namespace: Namespace) -> Any:
+def default_value(value: object, node: ast.expr | None, source: Source, namespace: Namespace) -> object:
     """What a claim sees of the default of a parameter, which was written as `node` if that is known."""
     if isinstance(value, str | None) or (isinstance(value, int) and isinstance(node, ast.Constant)):
         return value
@@ -231,7 +231,7 @@ def _from_module(value: object, name: str, namespace: Namespace) -> Any:
     return MISSING
 
 
-def _from_scope(value: object, name: str, source: Source, scopes: Sequence[ast.AST], namespace: Namespace) -> Any:
+def _from_scope(value: object, name: str, source: Source, scopes: Sequence[ast.AST], namespace: Namespace) -> object:
     """From the innermost of `scopes` that binds it, provided that the expression needs nothing but globals."""
     for scope in reversed(scopes):
         if (origin := _origin(scope, name)) is not None:
@@ -244,7 +244,7 @@ def _from_scope(value: object, name: str, source: Source, scopes: Sequence[ast.A
     return MISSING
 
 
-def _from_class(value: object, name: str, owner: type) -> Any:
+def _from_class(value: object, name: str, owner: type) -> object:
     namespace = vars(sys.modules[owner.__module__]) if owner.__module__ in sys.modules else {}
     for source in _module_sources(namespace):
         classes = [node for node in source.tree.body if isinstance(node, ast.ClassDef) and node.name == owner.__name__]
@@ -253,7 +253,7 @@ def _from_class(value: object, name: str, owner: type) -> Any:
     return MISSING
 
 
-def _from_frame(value: object, name: str, frame: FrameType) -> Any:
+def _from_frame(value: object, name: str, frame: FrameType) -> object:
     if name not in frame.f_code.co_freevars:
         return _from_module(value, name, frame.f_globals) if frame.f_globals.get(name) is value else MISSING
     if not (source := source_of(frame.f_code.co_filename, frame.f_globals)):
@@ -264,7 +264,7 @@ def _from_frame(value: object, name: str, frame: FrameType) -> Any:
     return _from_scope(value, name, source, scopes, frame.f_globals)
 
 
-def imported(value: object, name: str, home: ModuleType | type | FrameType) -> Any:
+def imported(value: object, name: str, home: ModuleType | type | FrameType) -> object:
     """What a claim sees of `value`, which it found under `name` in a module, a class or the scope of a frame."""
     tracer = current()
     if named := _NAMED.get(id(value)):
@@ -296,7 +296,7 @@ def _overwritten(name: str, besides: Source) -> bool:
     return any(name in source.overwritten for source in current().sources if source.filename != besides.filename)
 
 
-def read_only(value: object) -> Any:
+def read_only(value: object) -> object:
     """Mark a value, and all that it holds, as not the claim's to change."""
     outside = current().effects.outside
     if isinstance(value, Traced):
@@ -311,7 +311,7 @@ def read_only(value: object) -> Any:
     return value
 
 
-def as_found(value: object, name: str) -> Any:
+def as_found(value: object, name: str) -> object:
     """A value whose history cannot be seen. A float that an object or a dict holds is refused when it is used."""
     if isinstance(value, float | np.floating) and not infinite(value):
         raise opaque(name, value)

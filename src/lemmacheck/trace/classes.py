@@ -50,7 +50,7 @@ def exact_class(cls: Any) -> Callable[..., Any]:
     return subclass
 
 
-def _allocator(new: Any) -> Callable[..., Any]:
+def _allocator(new: Any) -> Callable[..., object]:
     if isinstance(new, FunctionType) and is_users(new.__code__.co_filename):
         return _deferred(new)
     if new is object.__new__:
@@ -64,7 +64,7 @@ def _deferred(method: object) -> Callable[..., Any]:
 
 
 def _with_exact_fields(init: FunctionType, cls: type) -> FunctionType:
-    def exact(name: str, value: object) -> Any:
+    def exact(name: str, value: object) -> object:
         owner = next((base for base in cls.__mro__ if name in vars(base)), cls)
         return value if type(value).__module__ == "dataclasses" else imported(value, name, owner)
 

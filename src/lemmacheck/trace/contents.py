@@ -22,7 +22,7 @@ _BY_VALUE = (*_COLLECTIONS, dict, SimpleNamespace)
 """These are equal when what they hold is."""
 
 
-def _attributes(value: object) -> dict[str, Any]:
+def _attributes(value: object) -> dict[str, object]:
     slots = (name for cls in type(value).__mro__ for name, x in vars(cls).items() if type(x) is MemberDescriptorType)
     filled = {name: getattr(value, name) for name in slots if not name.endswith("__") and hasattr(value, name)}
     return filled | getattr(value, "__dict__", {})
@@ -50,11 +50,11 @@ def parts(value: Any) -> list[Any] | None:
     return own if own or hasattr(value, "__dict__") else None
 
 
-def _flat(mapping: dict[Any, object]) -> list[Any]:
+def _flat(mapping: dict[Any, object]) -> list[object]:
     return [*mapping, *mapping.values()]
 
 
-def held(value: object) -> Iterator[Any]:
+def held(value: object) -> Iterator[object]:
     """A value and all that it holds, at any depth."""
     seen, pending = {}, [value]
     while pending:
@@ -69,7 +69,7 @@ def holds_floats(value: object) -> bool:
     return any(isinstance(x, float | np.number | np.ndarray) and not infinite(x) for x in held(value))
 
 
-def captured(function: FunctionType) -> list[Any]:
+def captured(function: FunctionType) -> list[object]:
     """The values of the names that a function takes from enclosing ones, as far as they are bound."""
     values = []
     for cell in function.__closure__ or ():

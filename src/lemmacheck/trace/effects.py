@@ -52,7 +52,7 @@ class Effects:
         """For each change so far, when the thing that it changed was made."""
         self.outside: dict[int, Any] = {}
         """The containers and objects that were there before the claim ran, by id."""
-        self._made: dict[int, tuple[int, Any]] | None = None
+        self._made: dict[int, tuple[int, object]] | None = None
         """During a period: when each container or object was made, by id. All others count as made at time 0."""
 
     @property
@@ -136,11 +136,11 @@ class Watched(Iterator[Any]):
                     raise ClaimError(f"A step of an iterator {branch.advice}")
                 self._advanced_in = branch
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         self._step()
         return next(self.iterator)
 
-    def send(self, value: Any) -> Any:
+    def send(self, value: Any) -> object:
         self._step()
         return self.iterator.send(value)
 

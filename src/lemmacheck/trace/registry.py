@@ -58,14 +58,14 @@ def reads(names: str, *, sited: bool = False, takes_any: bool = False) -> Callab
     return register
 
 
-def original(name: str) -> Any:
+def original(name: str) -> object:
     """The function that a name of the table stands for. None if its module is not imported: no claim can hold it."""
     module = _module(name)
     path = name[len(module) + 1 :].split(".")
     return reduce(lambda owner, part: getattr(owner, part, None), path, sys.modules.get(module))
 
 
-def _identity(function: object) -> Any:
+def _identity(function: object) -> object:
     """A method is bound afresh each time that it is looked up."""
     return (id(function.__self__), function.__name__) if type(function) is MethodType else id(function)
 

@@ -238,7 +238,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_arg(self, node: ast.arg) -> ast.AST:
         return ast.arg(node.arg)
 
-    def visit_For(self, node: Any) -> Any:
+    def visit_For(self, node: Any) -> object:
         self.generic_visit(node)
         node.iter = _call("each", node.iter)
         return node
@@ -253,7 +253,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         return ast.Expr(_call("asserted", self.visit(node.test), self.source.text(node.test)))
 
-    def visit_FunctionDef(self, node: Any) -> Any:
+    def visit_FunctionDef(self, node: Any) -> object:
         self._depth += 1
         node.args = self.visit(node.args)
         if isinstance(node, ast.FunctionDef):
@@ -313,13 +313,13 @@ class Rewriter(ast.NodeTransformer):
         check = _call("refuse", _STATEFUL.format(outside[0])) if outside else _call("rebinding", None)
         return ast.If(check, [node], [])
 
-    def visit_With(self, node: Any) -> Any:
+    def visit_With(self, node: Any) -> object:
         """An error is noted on its way out, since `__exit__` or `finally` could swallow it."""
         self.generic_visit(node)
         node.body = [ast.copy_location(ast.With([ast.withitem(_call("noting_failure"))], node.body), node)]
         return node
 
-    def visit_Try(self, node: Any) -> Any:
+    def visit_Try(self, node: Any) -> object:
         if not node.handlers:
             return self.visit_With(node)
         advice = "`except` cannot be followed: real arithmetic raises nothing. Test for the case with np.where."

@@ -37,7 +37,7 @@ Later = Callable[[], Any]
 
 
 class _Key:
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Any) -> object:
         return key
 
 
@@ -49,7 +49,7 @@ def refuse(reason: str) -> NoReturn:
     raise ClaimError(reason)
 
 
-def load(value: Any, name: str) -> Any:
+def load(value: Any, name: str) -> object:
     return value if is_settled(value) else imported(value, name, sys._getframe(1))
 
 
@@ -65,7 +65,7 @@ def call(function: Any, site: Any) -> Any:
     return follow(function, site)
 
 
-def adversary(function: Any, later: Later) -> Any:
+def adversary(function: Any, later: Later) -> object:
     """A domain's adversary is no part of the statement: it runs on plain floats, when Hypothesis does."""
     return True if meaning_of(function) in DOMAINS else later()
 
@@ -114,7 +114,7 @@ class Items:
             current().effects.changing(container, "An assignment to an item or an attribute")
         self.container = container
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Any) -> object:
         return item(self.container, key)
 
     def __setitem__(self, key: Any, value: object) -> None:
@@ -135,7 +135,7 @@ class Items:
 class Attributes(Items):
     """The target of an assignment to an attribute, which is the key."""
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> object:
         return attribute(self.container, key)
 
     def __setitem__(self, key: str, value: Any) -> None:
@@ -167,18 +167,18 @@ def period() -> AbstractContextManager[Moment]:
     return current().effects.period()
 
 
-def last(function: Any, iterable: object, called: Moment | None) -> Any:
+def last(function: Any, iterable: object, called: Moment | None) -> object:
     return python.Last(iterable, called) if function in (all, any) and isinstance(iterable, Iterator) else iterable
 
 
-def required(function: Any) -> Any:
+def required(function: Any) -> object:
     """An `isfinite` that a hypothesis or the conclusion needs to be true. Having no value fails these just as well."""
     if function not in (np.isfinite, math.isfinite):
         return function
     return lambda x: follow(function)(x) if isinstance(x, PartialArray) else missing.is_finite(x)
 
 
-def augmented(op: str, target: Any, value: object) -> Any:
+def augmented(op: str, target: Any, value: object) -> object:
     if isinstance(target, str | text.Unreadable):
         return binary(op, target, value)
     if isinstance(target, PartialArray):
@@ -198,17 +198,17 @@ def update(target: Items, key: Any, op: str, later: Later) -> None:
         target[key] = augmented(op, target[key], later())
 
 
-def formatted(value: Any, conversion: int, spec: object) -> Any:
+def formatted(value: Any, conversion: int, spec: object) -> object:
     """A field of an f-string."""
     convert = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion]
     return text.written(lambda x, spec: format(convert(x), spec), value, spec)
 
 
-def joined(*parts: Any) -> Any:
+def joined(*parts: Any) -> object:
     return text.written("".join, parts)
 
 
-def again(condition: Any) -> Any:
+def again(condition: Any) -> object:
     current().tick()
     return condition
 
@@ -222,7 +222,7 @@ def asserted(condition: Any, source: str) -> None:
         raise ClaimError(f"The assertion {source} fails. Return it if it is the conclusion, or pass it to assume.")
 
 
-def returned(value: Any, source: str, line: int) -> Any:
+def returned(value: Any, source: str, line: int) -> object:
     current().returned = source, line
     return value
 
@@ -231,11 +231,11 @@ def _undecided(condition: object) -> TypeGuard[Traced]:
     return isinstance(condition, Traced) and condition.size == 1 and condition.varies
 
 
-def _under(condition: Traced, holds: bool, build: Later) -> Any:
+def _under(condition: Traced, holds: bool, build: Later) -> object:
     """Run code that Python runs only where a condition on the variables holds, or only where it fails."""
     effects, node = current().effects, condition.node
 
-    def reached() -> Any:
+    def reached() -> object:
         test = truth(Traced(node, condition.kind)).reshape(())
         return test if holds else ~test
 
@@ -250,7 +250,7 @@ def _under(condition: Traced, holds: bool, build: Later) -> Any:
         raise
 
 
-def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> Any:
+def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> object:
     """`a if condition else b`. A list that is older than `since` may be changed later on, under its own name."""
     if a is b:
         return a
@@ -278,7 +278,7 @@ def _select(condition: Traced, a: Any, b: Any, since: float = math.inf) -> Any:
     return chosen(result, (a, b))
 
 
-def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
+def choose(condition: Any, if_true: Later, if_false: Later) -> object:
     if not _undecided(condition):
         return if_true() if condition else if_false()
     with current().effects.period() as start:
@@ -286,19 +286,19 @@ def choose(condition: Any, if_true: Later, if_false: Later) -> Any:
         return _under(condition, True, lambda: _select(condition, a, b, start.time))
 
 
-def kept(reduction: Any, condition: object, later: Later) -> list[Any]:
+def kept(reduction: Any, condition: object, later: Later) -> list[object]:
     """The item of a comprehension with an `if`. Where a variable may leave it out, a neutral one takes its place."""
     if _undecided(condition) and not condition.sizable and reduction in (sum, all, any):
         return [choose(condition, later, lambda: 0 if reduction is sum else reduction is all)]
     return [later()] if condition else []
 
 
-def connect(is_or: bool, first: Any, *rest: Later) -> Any:
+def connect(is_or: bool, first: Any, *rest: Later) -> object:
     """`first or ...` and `first and ...`."""
     if not rest:
         return first
 
-    def others() -> Any:
+    def others() -> object:
         return connect(is_or, rest[0](), *rest[1:])
 
     if not _undecided(first):
@@ -313,7 +313,7 @@ def connect(is_or: bool, first: Any, *rest: Later) -> Any:
 
 def compare(
     ops: tuple[str, ...], site: tuple[int, tuple[str, ...]], concluding: bool, left: Any, right: object, *rest: Later
-) -> Any:
+) -> object:
     line, texts = site
     if ops[0] in ("==", "!=") and texts[0] == texts[1] and isinstance(left, Traced) and not concluding:
         missing.require_value(f"The test for NaN, {texts[0]} {ops[0]} {texts[1]},", left)

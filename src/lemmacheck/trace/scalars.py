@@ -45,12 +45,12 @@ def _typed(result: Traced, *, python: bool, mixed: bool = False) -> Any:
     return plain(result) if python else result
 
 
-def as_python(result: object) -> Any:
+def as_python(result: object) -> object:
     """The result of a function that always gives a number of Python's."""
     return _typed(result, python=True) if _is_single(result) else result
 
 
-def computed(result: object, operands: Sequence[object], *, divides: bool = False) -> Any:
+def computed(result: object, operands: Sequence[object], *, divides: bool = False) -> object:
     """The result of an operator."""
     if not _is_single(result):
         return result
@@ -79,7 +79,7 @@ def view(result: Traced, *sources: Traced) -> Traced:
     return result
 
 
-def from_numpy(name: str, meaning: Meaning, /, *args: object, **options: object) -> Any:
+def from_numpy(name: str, meaning: Meaning, /, *args: object, **options: object) -> object:
     """Call a function of NumPy or SciPy, or a method of an array."""
     source = args[0] if args and isinstance(args[0], Traced) else None
     result = dispatched(meaning, *map(plain, args), **{option: plain(value) for option, value in options.items()})

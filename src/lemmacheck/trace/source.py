@@ -167,12 +167,12 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def outline(code: CodeType) -> list[Any]:
+def outline(code: CodeType) -> list[object]:
     """All that a function does. Unlike its bytes, this is the same whether it was compiled alone or with its module."""
     steps = [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
     offsets = [step.offset for step in steps]
 
-    def operand(step: dis.Instruction) -> Any:
+    def operand(step: dis.Instruction) -> object:
         if step.opcode in dis.hasjrel:
             return bisect_left(offsets, step.argval)
         if isinstance(step.argval, CodeType):

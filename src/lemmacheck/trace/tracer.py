@@ -122,7 +122,7 @@ class Tracer(Builder):
         """Where the functions that have run are written."""
         self.writes = 0
         self.effects = Effects()
-        self.stand_ins: dict[int, Any] = {}
+        self.stand_ins: dict[int, object] = {}
         """By id, the objects that stand for one which the claim may also reach in another way."""
         self.saw_fraction = False
         """Some rational may be a Fraction on plain floats too."""

@@ -214,13 +214,13 @@ class Traced:
 
     __int__ = __index__
 
-    def __array__(self, *_: object, **__: object) -> Any:
+    def __array__(self, *_: object, **__: object) -> object:
         return self.__float__()
 
-    def __array_ufunc__(self, ufunc: object, method: str, *args: object, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: object, method: str, *args: object, **options: object) -> object:
         return self.tracer.follow(ufunc if method == "__call__" else getattr(ufunc, method))(*args, **options)
 
-    def __array_function__(self, function: object, _: object, args: Any, options: Any) -> Any:
+    def __array_function__(self, function: object, _: object, args: Any, options: Any) -> object:
         return (meaning_of(function) or self.tracer.follow(function))(*args, **options)
 
     @property
@@ -329,7 +329,7 @@ class PartialArray:
         """What the other functions make of it."""
         raise NotImplementedError
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name in METHODS:
             return partial(self.dispatch, TABLE[f"numpy.{name}"], self)
         if name.startswith("_"):
@@ -352,7 +352,7 @@ class PartialArray:
 NUMERIC = (Traced, int, Fraction, float, Decimal, np.ndarray, np.number, np.bool_)
 
 
-def in_place(target: object, result: object) -> Any:
+def in_place(target: object, result: object) -> object:
     """What `target op= ...` binds, given `target op ...`: an array is overwritten, and a number is replaced."""
     if isinstance(target, np.ndarray):
         raise ClaimError("This writes to an array from outside the claim. Work on a .copy().")
@@ -459,7 +459,7 @@ def truth(x: Traced) -> Traced:
     return x if x.kind == BOOL else apply("not", BOOL, apply("eq", BOOL, x, lift(0)))
 
 
-def dispatched(meaning: Meaning, *args: object, **options: object) -> Any:
+def dispatched(meaning: Meaning, *args: object, **options: object) -> object:
     """Call a function of the vocabulary on behalf of a claim."""
     for arg in args:
         if isinstance(arg, PartialArray):

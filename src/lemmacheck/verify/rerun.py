@@ -85,7 +85,7 @@ def rerun(function: FunctionType, statement: Statement, point: Point, ruling: Ru
         return Opinion("not finished by plain Python in time")
 
 
-def _arguments(statement: Statement, point: Point) -> Iterator[dict[str, Any]]:
+def _arguments(statement: Statement, point: Point) -> Iterator[dict[str, object]]:
     """The point with Python's scalars, and then with NumPy's. A claim may be written for either, as `~(n > 2)` is."""
     for scalar in (lambda x: x, lambda x: np.array(x)[()]):
         arguments = {name: x if np.ndim(x) else scalar(x) for name, x in Witness(point).numpy().items()}
@@ -118,7 +118,7 @@ def _contained(statement: Statement, run: _Run) -> Iterator[None]:
 
     lines = count(1)
 
-    def on_line(frame: FrameType, event: str, argument: object) -> Any:
+    def on_line(frame: FrameType, event: str, argument: object) -> object:
         if next(lines) % 1000 == 0:
             pace(1000 * _LINE_WORK)
         return on_line
@@ -147,7 +147,7 @@ def _recording(function: FunctionType, seen: dict[Comparison, list[Sides]]) -> C
     """A copy of a function that also notes the sides of its comparisons, as pytest does for an `assert`."""
     source, original = definition(function.__code__, function.__globals__)
 
-    def record(key: Comparison, left: object, right: object) -> tuple[Any, Any]:
+    def record(key: Comparison, left: object, right: object) -> tuple[object, object]:
         sides = notation.as_floats(left), notation.as_floats(right)
         seen[key].append(sides)
         return left, right

@@ -159,7 +159,7 @@ def sign(x: Traced) -> Traced:
 
 
 def _extreme(op: str, neutral: float) -> Callable[..., Any]:
-    def extreme(a: object, b: object) -> Any:
+    def extreme(a: object, b: object) -> object:
         if infinite(a):
             a, b = b, a
         if infinite(b):
@@ -175,13 +175,13 @@ minimum = reads("minimum")(_extreme("min", math.inf))
 
 
 @reads("clip")
-def clip(a: object, a_min: object = None, a_max: Any = None, *, min: object = None, max: object = None) -> Traced:
+def clip(a: object, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None) -> Traced:
     lo, hi = a_min if min is None else min, a_max if max is None else max
     a = lift(a).copy() if lo is None else maximum(a, lo)
     return a if hi is None else minimum(a, hi)
 
 
-def where(condition: object, a: object, b: Any) -> Traced:
+def where(condition: object, a: object, b: object) -> Traced:
     a, b = lift(a), lift(b)
     return apply("where", max(a.kind, b.kind), truth(lift(condition)), a, b)
 

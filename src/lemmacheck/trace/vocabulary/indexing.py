@@ -151,7 +151,7 @@ def write(x: Any, key: object, value: object) -> None:
         x.write(cells, where(taken == options, Traced.of(values[columns], value.kind), x[cells]))
 
 
-def update(x: Traced, key: object, change: Callable[[Any], object]) -> None:
+def update(x: Traced, key: object, change: Callable[[object], object]) -> None:
     """`x[key] = change(x[key])`."""
     if not _masks(key) or key.sizable:
         write(x, key, change(read(x, key)))
@@ -160,7 +160,7 @@ def update(x: Traced, key: object, change: Callable[[Any], object]) -> None:
         write(x, mask, change(select(x, mask)))
 
 
-def scatter(step: Callable[..., Any], x: object, key: object, values: Any) -> None:
+def scatter(step: Callable[..., Any], x: object, key: object, values: object) -> None:
     """`ufunc.at`: unlike `x[key] += values`, it counts an index as often as it occurs."""
     parts = [lift(part) for part in (key if isinstance(key, tuple) else (key,))]
     if not isinstance(x, Traced) or any(part.kind != INT for part in parts):
@@ -173,7 +173,7 @@ def scatter(step: Callable[..., Any], x: object, key: object, values: Any) -> No
         x[index] = step(x[index], values[k])
 
 
-def one_of(options: Sequence[object], index: Traced) -> Any:
+def one_of(options: Sequence[object], index: Traced) -> object:
     """`options[index]` for a Python sequence. Where the options are not alike, the index must be a size."""
     first = options[0] if options else None
     if index.shape or index.kind == REAL or not index.varies:
@@ -192,7 +192,7 @@ def one_of(options: Sequence[object], index: Traced) -> Any:
 
 
 @reads("interp")
-def interp(x: object, xp: object, fp: Any) -> Traced:
+def interp(x: object, xp: object, fp: object) -> Traced:
     x, xp, fp = lift(x), lift(xp), cast(lift(fp), REAL)
     if xp.ndim != 1 or xp.shape != fp.shape or len(xp) < 2:
         raise ClaimError(f"np.interp needs two vectors of two or more knots, and these have {xp.shape} and {fp.shape}.")
@@ -203,13 +203,13 @@ def interp(x: object, xp: object, fp: Any) -> Traced:
 
 
 @reads("take")
-def take(a: object, indices: object, axis: Any = None) -> Traced:
+def take(a: object, indices: object, axis: object = None) -> Traced:
     a, index = lift(a).ravel() if axis is None else lift(a), lift(indices)
     return a[(*[slice(None)] * (known(axis or 0) % a.ndim), cast(index, max(index.kind, INT)))].copy()
 
 
 @reads("take_along_axis")
-def take_along_axis(arr: object, indices: object, axis: Any = -1) -> Traced:
+def take_along_axis(arr: object, indices: object, axis: object = -1) -> Traced:
     key: list[Any] = list(np.indices(lift(arr).shape, sparse=True))
     key[known(axis)] = lift(indices)
     return lift(arr)[tuple(key)]

@@ -79,7 +79,7 @@ def einsum(subscripts: str, *operands: object, optimize: object = False) -> Trac
 
 
 @reads("tensordot")
-def tensordot(a: object, b: object, axes: Any = 2) -> Traced:
+def tensordot(a: object, b: object, axes: object = 2) -> Traced:
     a, b, axes = lift(a), lift(b), known(axes)
     mine, theirs = (range(a.ndim - axes, a.ndim), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
     first, second = list(string.ascii_lowercase[: a.ndim]), list(string.ascii_uppercase[: b.ndim])
@@ -274,7 +274,7 @@ def _matrix_norm(x: Traced, order: object) -> Traced:
 
 
 @reads("linalg.norm scipy.linalg.norm")
-def norm(x: object, ord: object = None, axis: Any = None, keepdims: bool = False) -> Traced:
+def norm(x: object, ord: object = None, axis: object = None, keepdims: bool = False) -> Traced:
     x, axis = cast(lift(x), REAL), known(axis)
     axes = tuple(range(x.ndim)) if axis is None else tuple(np.atleast_1d(axis).tolist())
     if len(axes) == 1 or (ord is None and axis is None):
@@ -288,7 +288,7 @@ reads("linalg.cond")(lambda x: svdvals(x)[..., 0] / svdvals(x)[..., -1])
 
 
 @reads("lemmacheck.language.notation.loewner", sited=True)
-def loewner(site: Site, A: object, B: object) -> Any:
+def loewner(site: Site, A: object, B: object) -> object:
     """A <= B. A side may be the number 0. Where the difference is not symmetric, the relation is never true."""
     A, B = lift(A), lift(B)
     for side in (A, B):

@@ -4,8 +4,6 @@ Here such a step gives neither NaN nor infinity, and nothing can catch it. So th
 argument surely has a value, which is told from the signs of its parts.
 """
 
-from typing import Any
-
 from lemmacheck.errors import ClaimError
 from lemmacheck.trace.registry import Meaning, reads
 from lemmacheck.trace.signs import Sure, surely
@@ -22,13 +20,13 @@ def require_value(name: str, *args: object) -> None:
         )
 
 
-def is_finite(x: object) -> Any:
+def is_finite(x: object) -> object:
     """Every real number is. Where `x` has no value, neither has this."""
     return False if infinite(x) else lift(x) == x
 
 
 def _guard(name: str, modules: str, meaning: Meaning) -> None:
-    def guard(*args: object) -> Any:
+    def guard(*args: object) -> object:
         require_value(name, *args)
         return meaning(*args)
 

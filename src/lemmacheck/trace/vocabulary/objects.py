@@ -36,14 +36,14 @@ def is_settled(value: object) -> bool:
     return type(value) in _SETTLED
 
 
-def found(value: object) -> Any:
+def found(value: object) -> object:
     """What a container or an object holds. A float or a NumPy array there was made outside the claim."""
     if isinstance(value, float) and not infinite(value):
         raise opaque("A number here", value)
     return read_only(lift(value)) if isinstance(value, np.ndarray) else value
 
 
-def attribute(owner: object, name: str) -> Any:
+def attribute(owner: object, name: str) -> object:
     """`owner.name`."""
     if isinstance(owner, NUMERIC) and type(owner).__module__.partition(".")[0] in _NUMBER_PACKAGES:
         return _of_number(owner, name)
@@ -72,7 +72,7 @@ def attribute(owner: object, name: str) -> Any:
     return as_found(value, name) if isinstance(owner, FunctionType) else found(value)
 
 
-def _inherited(proxy: Any, name: str) -> Any:
+def _inherited(proxy: Any, name: str) -> object:
     """`super().name`."""
     lineage = proxy.__self_class__.__mro__
     owner = next((base for base in lineage[lineage.index(proxy.__thisclass__) + 1 :] if name in vars(base)), object)
@@ -82,7 +82,7 @@ def _inherited(proxy: Any, name: str) -> Any:
     return getattr(proxy, name) if member is None or hasattr(member, "__get__") else attribute(owner, name)
 
 
-def _of_number(number: object, name: str) -> Any:
+def _of_number(number: object, name: str) -> object:
     if name == "__class__":
         raise ClaimError("The class of a number depends on how it was computed, which is not followed. Use isinstance.")
     if name in ("__str__", "__repr__", "__format__"):
@@ -97,7 +97,7 @@ def _of_number(number: object, name: str) -> Any:
     return partial(from_numpy, name, value.func, *value.args) if isinstance(value, partial) else value
 
 
-def _remembered(owner: Any, member: cached_property[object]) -> Any:
+def _remembered(owner: Any, member: cached_property[object]) -> object:
     """A cached property of an object from outside the claim, which may have been filled in, or set, before."""
     stored = vars(owner).get(member.attrname, member)
     with np.errstate(all="ignore"):
@@ -106,7 +106,7 @@ def _remembered(owner: Any, member: cached_property[object]) -> Any:
     return read_only(current().follow(member.func)(owner))
 
 
-def _possible(value: object) -> list[Any]:
+def _possible(value: object) -> list[object]:
     """A value of each type that this one could have, when the claim runs on plain floats."""
     if not isinstance(value, Traced | Fraction):
         return [value.iterator if isinstance(value, Watched) else value]
@@ -138,13 +138,13 @@ has_attribute = reads("builtins.hasattr")(_question("hasattr", hasattr))
 
 
 @reads("builtins.getattr")
-def get_attribute(owner: object, name: str, *default: object) -> Any:
+def get_attribute(owner: object, name: str, *default: object) -> object:
     return default[0] if default and not has_attribute(owner, name) else attribute(owner, name)
 
 
 @reads("operator.attrgetter")
 def attribute_getter(*paths: str) -> Callable[[object], object]:
-    def get(owner: object) -> Any:
+    def get(owner: object) -> object:
         values = tuple(reduce(attribute, path.split("."), owner) for path in paths)
         return values if len(paths) > 1 else values[0]
 
@@ -157,6 +157,6 @@ def method_caller(name: str, /, *args: object, **options: object) -> Callable[[o
 
 
 @reads("dataclasses.replace")
-def replace(instance: Any, /, **changes: object) -> Any:
+def replace(instance: Any, /, **changes: object) -> object:
     kept = [field.name for field in dataclasses.fields(instance) if field.init and field.name not in changes]
     return current().follow(instance.__class__)(**{name: attribute(instance, name) for name in kept}, **changes)

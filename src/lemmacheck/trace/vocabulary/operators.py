@@ -169,7 +169,7 @@ def changes_in_place(op: str, target: object) -> bool:
     return hasattr(target, f"__i{_STEMS[op]}__")
 
 
-def python_in_place(op: str, target: object, value: Any) -> Any:
+def python_in_place(op: str, target: object, value: Any) -> object:
     if isinstance(target, list) and op == "*":
         current().reserve(len(target) * operator.index(value))
     if isinstance(target, list) and op == "+" and type(target) is type(value):
@@ -177,7 +177,7 @@ def python_in_place(op: str, target: object, value: Any) -> Any:
     return getattr(operator, "i" + _STEMS[op])(target, value)
 
 
-def unary(op: str, x: Any) -> Any:
+def unary(op: str, x: Any) -> object:
     if op == "not":
         varies = isinstance(x, Traced) and x.size == 1 and x.varies
         return as_python(in_numpy("logical_not", x.reshape(()) if x.shape else x)) if varies else not x
@@ -211,7 +211,7 @@ def _identical(a: object, b: object) -> bool:
     return a is b
 
 
-def _member(x: object, container: Any) -> Any:
+def _member(x: object, container: Any) -> object:
     if isinstance(container, Traced | np.ndarray):
         return in_numpy("any", lift(container) == x)
     if _is_rational(x) and isinstance(container, range):
@@ -237,14 +237,14 @@ def _plain_sequences(a: object, b: object) -> bool:
     return any(all(isinstance(x, cls) and type(x).__eq__ is cls.__eq__ for x in (a, b)) for cls in (list, tuple))
 
 
-def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_sides: bool) -> Any:
+def compare(op: str, a: Any, b: Any, texts: tuple[str, ...], line: int, *, keep_sides: bool) -> object:
     """`a op b`, noting the text of its sides. With `keep_sides`, a comparison of constants is not folded away."""
     if op not in COMPARISONS:
         answer = _identical(a, b) if op.startswith("is") else as_python(_member(a, b))
         return unary("not", answer) if "not" in op else answer
     if not (isinstance(a, NUMERIC) and isinstance(b, NUMERIC)) or infinite(a) or infinite(b):
         if op in ("==", "!=") and _plain_sequences(a, b) and len(a) == len(b):
-            same: Any = True
+            same: object = True
             for x, y in zip(a, b):
                 same = binary("&", same, compare("==", x, y, texts, line, keep_sides=False))
             return as_python(same) if op == "==" else unary("not", same)

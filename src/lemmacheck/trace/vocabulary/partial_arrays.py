@@ -30,13 +30,13 @@ class Selection(PartialArray):
             "They may only be summed or otherwise reduced; to do more, keep the shape with np.where(mask, x, 0)."
         )
 
-    def beside(self, other: object) -> Any:
+    def beside(self, other: object) -> object:
         """Something that broadcasts against this selection, as it broadcasts against all the entries."""
         if isinstance(other, Selection) and other.mask.node == self.mask.node:
             return other.values
         return other if other is None or infinite(other) or not lift(other).shape else self.refuse()
 
-    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> object:
         if is_entrywise(meaning) and not options:
             return Selection(lift(meaning(*map(self.beside, args))), self.mask)
         if not options and all(isinstance(arg, Selection) for arg in args):
@@ -122,7 +122,7 @@ class Extended(PartialArray):
             "Use a finite value that has the same effect, or cap it first, as with np.minimum(x, 1)."
         )
 
-    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> object:
         name = "min" if self.side == 1 else "max"  # the extreme that passes over the infinite entries
         others = [arg for arg in args if arg is not self]
         if meaning is TABLE["numpy.isfinite"]:
@@ -152,7 +152,7 @@ class Extended(PartialArray):
             return meaning(args)
         return self.refuse()
 
-    def _nearer(self, extreme: Meaning, other: object) -> Any:
+    def _nearer(self, extreme: Meaning, other: object) -> object:
         if infinite(other):
             return self if other * self.side > 0 else other
         if isinstance(other, Extended) and other.side == self.side:
@@ -160,13 +160,13 @@ class Extended(PartialArray):
             return Extended(values, self.finite | other.finite, self.side)
         return where(self.finite, extreme(self.values, lift(other)), other)
 
-    def _by_cases(self, relation: Meaning, args: Any) -> Any:
+    def _by_cases(self, relation: Meaning, args: Any) -> object:
         near, far = ([x if arg is self else arg for arg in args] for x in (self.values, self.side * float("inf")))
         return where(self.finite, dispatched(relation, *near), dispatched(relation, *far))
 
 
 @reads("where")
-def where_or_infinite(condition: object, *values: Any) -> Any:
+def where_or_infinite(condition: object, *values: Any) -> object:
     if not values:
         return TABLE["numpy.nonzero"](truth(lift(condition)))
     a, b = values
@@ -189,7 +189,7 @@ class Uneven(PartialArray):
     def refuse(self) -> NoReturn:
         raise ClaimError("The shape of this relation depends on a condition. Write it with | and &, or with np.where.")
 
-    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> object:
         repeated = [arg.values if isinstance(arg, Uneven) else arg for arg in args]
         if len(args) == 1 and not options and meaning in (TABLE["numpy.all"], TABLE["numpy.any"]):
             return meaning(self.values)

@@ -45,7 +45,7 @@ def _number(value: object, name: str) -> Traced:
 
 
 def _fold(op: str, whole: Callable[..., Traced], default: int) -> Callable[..., object]:
-    def fold(iterable: Any, start: object = default) -> Any:
+    def fold(iterable: Any, start: object = default) -> object:
         items = iterable if isinstance(iterable, Traced) else list(counted(iterable))
         alike = isinstance(items, Traced) or (
             len(items) > 2 and all(isinstance(x, Traced) and x.shape == items[0].shape for x in items)
@@ -72,9 +72,9 @@ def _ordering(keys: list[Any], *, ties_matter: bool) -> None:
 
 
 def _extreme(
-    python: Any, pair: Callable[..., Any], whole: Callable[..., Traced], arg: Callable[..., Traced]
+    python: Any, pair: Callable[..., object], whole: Callable[..., Traced], arg: Callable[..., Traced]
 ) -> Callable[..., object]:
-    def extreme(*args: Any, key: object = None, **options: object) -> Any:
+    def extreme(*args: Any, key: object = None, **options: object) -> object:
         if len(args) == 1 and isinstance(args[0], Traced) and args[0].ndim == 1 and args[0].size and key is None:
             return whole(args[0])
         items = list(counted(args[0])) if len(args) == 1 else list(args)
@@ -108,7 +108,7 @@ class Last:
 def _quantifier(decisive: bool, whole: Callable[..., Traced], name: str) -> Callable[..., object]:
     """Python stops at the first decisive item, so all that comes after an undecided one is a branch."""
 
-    def quantifier(iterable: Any) -> Any:
+    def quantifier(iterable: Any) -> object:
         if isinstance(iterable, Traced) and iterable.ndim == 1:
             return as_python(whole(iterable))
         effects = current().effects
@@ -136,7 +136,7 @@ reads("builtins.all")(_quantifier(False, reductions.every, "all"))
 reads("builtins.any")(_quantifier(True, reductions.some, "any"))
 
 
-def _sort_of(x: object) -> Any:
+def _sort_of(x: object) -> object:
     """A key that is equal for two numbers of the same type, and different for any two arrays."""
     if not isinstance(x, Traced):
         return type(x)
@@ -158,24 +158,24 @@ def ordered(iterable: Any, *, key: object = None, reverse: bool = False) -> list
 
 
 @reads("builtins.float")
-def as_float(x: object = 0) -> Any:
+def as_float(x: object = 0) -> object:
     if isinstance(x, str):
         return float(x) if x.strip().lstrip("+-").lower() in ("inf", "infinity") else parse_number(x)
     return x if infinite(x) else as_python(cast(_number(x, "float"), REAL))
 
 
 @reads("builtins.int")
-def as_int(x: object = 0, *base: int) -> Any:
+def as_int(x: object = 0, *base: int) -> object:
     return int(x, *base) if isinstance(x, str) else as_python(astype(_number(x, "int"), int))
 
 
 @reads("builtins.bool")
-def as_bool(x: object = False) -> Any:
+def as_bool(x: object = False) -> object:
     return as_python(astype(_number(x, "bool"), bool)) if isinstance(x, Traced | float) else bool(x)
 
 
 @reads("builtins.round")
-def python_round(number: object, ndigits: object = None) -> Any:
+def python_round(number: object, ndigits: object = None) -> object:
     x = _number(number, "round")
     if ndigits is None:
         return as_python(cast(arithmetic.rounding(x), INT))
@@ -183,7 +183,7 @@ def python_round(number: object, ndigits: object = None) -> Any:
 
 
 @reads("fractions.Fraction")
-def fraction(numerator: object = 0, denominator: object = 1) -> Any:
+def fraction(numerator: object = 0, denominator: object = 1) -> object:
     current().saw_fraction = True
     return parse_number(numerator) if isinstance(numerator, str) else as_python(binary("/", numerator, denominator))
 
@@ -222,7 +222,7 @@ for _name in (
 
 
 @reads("itertools.accumulate")
-def accumulate(iterable: Any, func: object = operator.add, *, initial: object = None) -> Any:
+def accumulate(iterable: Any, func: object = operator.add, *, initial: object = None) -> object:
     return current().watched(itertools.accumulate(iterable, current().follow(func), initial=initial))
 
 
@@ -235,7 +235,7 @@ def _is_widest(first: Traced, results: Iterable[Traced]) -> bool:
 def vectorized(pyfunc: object, otypes: Any = None) -> Callable[..., object]:
     function = current().follow(pyfunc)
 
-    def call(*args: object) -> Any:
+    def call(*args: object) -> object:
         arrays = list(map(lift, args))
         grid = np.broadcast(*(x.cells for x in arrays))
         results = [function(*(as_python(Traced.of(c, x.kind)) for c, x in zip(cells, arrays))) for cells in grid]
@@ -249,7 +249,7 @@ def vectorized(pyfunc: object, otypes: Any = None) -> Callable[..., object]:
 
 
 @reads("apply_along_axis")
-def apply_along_axis(func1d: object, axis: object, arr: Any, *args: object) -> Traced:
+def apply_along_axis(func1d: object, axis: object, arr: object, *args: object) -> Traced:
     function, x = current().follow(func1d), lift(arr)
     results = []
 

@@ -52,12 +52,12 @@ def fold(op: str, a: object, axis: object = None, *, keepdims: bool = False) -> 
     return with_axes_kept(result, x, axes) if keepdims and axes else result
 
 
-def _folding(op: str, names: str, step: Callable[..., Any] | None = None) -> Callable[..., Traced]:
+def _folding(op: str, names: str, step: Callable[..., object] | None = None) -> Callable[..., Traced]:
     def reduction(
         a: object,
         axis: object = None,
         *,
-        dtype: Any = None,
+        dtype: object = None,
         keepdims: bool = False,
         initial: object = None,
         where: object = None,
@@ -101,7 +101,7 @@ def _lanes(op: str, a: object, axis: object, kind: Kind | None = None, *, reduce
 
 
 @reads("cumsum")
-def cumsum(a: object, axis: object = None, dtype: Any = None) -> Traced:
+def cumsum(a: object, axis: object = None, dtype: object = None) -> Traced:
     x = astype(a, dtype)
     return lift(astype(_lanes("cumsum", x, axis, max(x.kind, INT)), dtype))
 
@@ -137,12 +137,12 @@ def _count(a: object, axis: object) -> int:
 
 
 @reads("mean")
-def mean(a: object, axis: object = None, dtype: Any = None, *, keepdims: bool = False) -> Traced:
+def mean(a: object, axis: object = None, dtype: object = None, *, keepdims: bool = False) -> Traced:
     return astype(total(a, axis, dtype=dtype, keepdims=keepdims) / _count(a, axis), dtype)
 
 
 @reads("average")
-def average(a: object, axis: object = None, weights: Any = None) -> Traced:
+def average(a: object, axis: object = None, weights: object = None) -> Traced:
     if weights is None:
         return mean(a, axis)
     x, w = lift(a), lift(weights)
@@ -159,7 +159,7 @@ def var(a: object, axis: object = None, *, ddof: object = 0, keepdims: bool = Fa
 
 
 @reads("quantile")
-def quantile(a: object, q: object, axis: Any = None) -> Traced:
+def quantile(a: object, q: object, axis: object = None) -> Traced:
     ordered: Any = sort(a, axis)
     position = lift(q) * (ordered.shape[known(axis or 0)] - 1)
     if position.shape and ordered.ndim > 1:
@@ -170,7 +170,7 @@ def quantile(a: object, q: object, axis: Any = None) -> Traced:
 
 
 @reads("diff")
-def diff(a: object, n: object = 1, axis: Any = -1, prepend: object = None, append: object = None) -> Any:
+def diff(a: object, n: object = 1, axis: object = -1, prepend: object = None, append: object = None) -> Any:
     x = lift(a)
     if known(n) < 0:
         raise ClaimError(f"np.diff is given the order {known(n)}. It must be 0 or more.")
@@ -187,7 +187,7 @@ def diff(a: object, n: object = 1, axis: Any = -1, prepend: object = None, appen
 
 
 @reads("trapezoid")
-def trapezoid(y: object, x: object = None, dx: Any = 1) -> Traced:
+def trapezoid(y: object, x: object = None, dx: object = 1) -> Traced:
     y = lift(y)
     return total((dx if x is None else diff(x)) * (y[..., 1:] + y[..., :-1]), -1) / 2
 
@@ -209,7 +209,7 @@ def cov(m: object, *, rowvar: bool = True, ddof: object = 1) -> object:
 
 
 @reads("bincount")
-def bincount(x: object, weights: object = None, minlength: Any = 0) -> Traced:
+def bincount(x: object, weights: object = None, minlength: object = 0) -> Traced:
     x = lift(x)
     if x.varies:
         raise ClaimError("The length of np.bincount depends on its values. Use (x[:, None] == np.arange(n)).sum(0).")
@@ -227,7 +227,7 @@ reads("array_equal")(lambda a, b: lift(a).shape == lift(b).shape and every(lift(
 reads("allclose")(lambda *args, **options: every(isclose(*args, **options)))
 reads("ndarray.sort")(lambda x, axis=-1: x.write(Ellipsis, sort(x, axis)))
 
-_FOLDS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+_FOLDS: dict[str, tuple[Callable[..., Any], Callable[..., object]]] = {
     "add": (total, cumsum),
     "multiply": (product, cumprod),
     "maximum": (largest, partial(_lanes, "cummax")),
@@ -249,7 +249,7 @@ def ufunc_method(step: Callable[..., Any], ufunc: np.ufunc, method: str) -> Call
         x = astype(x, step(x, x).dtype)  # a copy, of the type of the result
         return [x.moved(cells) for cells in np.moveaxis(x.cells, known(axis), 0)]
 
-    def folded(a: Any, axis: object) -> Any:
+    def folded(a: object, axis: object) -> Any:
         return reduce(step, [False] * (ufunc.identity == 0) + slices(a, axis))
 
     whole, running = _FOLDS.get(ufunc.__name__) or (

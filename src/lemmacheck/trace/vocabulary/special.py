@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from fractions import Fraction
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -147,7 +146,7 @@ def _normal(name: str, function: Callable[[Traced, Traced], Traced]) -> None:
     """A method of the normal distribution, as a function of the standardised argument and of the scale."""
 
     @reads(f"scipy.stats.norm.{name}")
-    def method(x: object, loc: Any = 0, scale: object = 1) -> Traced:
+    def method(x: object, loc: object = 0, scale: object = 1) -> Traced:
         scale = guard(lift(scale) > 0, lift(scale))
         return function((lift(x) - loc) / scale, scale)
 
@@ -160,7 +159,7 @@ _normal("logpdf", lambda z, scale: -(z**2) / 2 - log(scale * sqrt(2 * apply("pi"
 
 
 @reads("scipy.stats.entropy")
-def entropy(pk: object, qk: object = None, base: Any = None, axis: object = 0) -> Traced:
+def entropy(pk: object, qk: object = None, base: object = None, axis: object = 0) -> Traced:
     if qk is not None and lift(pk).shape != lift(qk).shape:
         pk, qk = lift(pk) + 0 * lift(qk), lift(qk) + 0 * lift(pk)
     p, q = (x if x is None else lift(x) / total(x, axis, keepdims=True) for x in (pk, qk))

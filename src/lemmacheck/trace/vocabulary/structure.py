@@ -71,7 +71,7 @@ def _shape(shape: object) -> tuple[int, ...]:
 
 
 @reads("full")
-def full(shape: object, fill_value: object, dtype: Any = None) -> Traced:
+def full(shape: object, fill_value: object, dtype: object = None) -> Traced:
     value = astype(fill_value, dtype)
     return Traced.of(np.broadcast_to(value.cells, _shape(shape)).copy(), value.kind)
 
@@ -123,7 +123,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: object = None) ->
 
 
 @reads("linspace")
-def linspace(start: object, stop: object, num: Any = 50, endpoint: bool = True) -> Traced:
+def linspace(start: object, stop: object, num: object = 50, endpoint: bool = True) -> Traced:
     (count,) = _shape(num)
     span = lift(stop) - start
     return start + span * (lift(np.arange(count).reshape(-1, *[1] * span.ndim)) / max(count - endpoint, 1))
@@ -136,7 +136,7 @@ reads("geomspace")(lambda start, stop, num=50: start * power(lift(stop) / start,
 def _mover(function: Any) -> Callable[..., Any]:
     """A NumPy function of one array that only moves its entries, or fills in zeros."""
 
-    def move(x: object, *args: object, **options: object) -> Any:
+    def move(x: object, *args: object, **options: object) -> object:
         x, args = lift(x), known(args, _SHAPE)
         if {"K", "A"} & {order.upper() for order in (*args, *options.values()) if isinstance(order, str)}:
             raise ClaimError('order="K" and order="A" depend on the layout of memory. Use order="C" or order="F".')
@@ -194,13 +194,13 @@ reads("append")(lambda arr, values, axis=None: concatenate([arr, values], axis))
 
 
 @reads("insert")
-def insert(arr: object, obj: object, values: Any, axis: object = None) -> Traced:
+def insert(arr: object, obj: object, values: object, axis: object = None) -> Traced:
     arr = lift(arr)
     return Traced.of(np.insert(arr.cells, known(obj), astype(values, arr.dtype).cells, known(axis)), arr.kind)
 
 
 @reads("pad")
-def pad(array: object, pad_width: object, mode: str = "constant", constant_values: Any = 0) -> Traced:
+def pad(array: object, pad_width: object, mode: str = "constant", constant_values: object = 0) -> Traced:
     if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
         raise ClaimError(f"np.pad is not read with mode={mode!r}. Build the padding with np.concatenate.")
     x, pad_width = lift(array), known(pad_width)
@@ -234,7 +234,7 @@ def meshgrid(*xi: object, indexing: Any = "xy") -> list[Traced]:
 def _on_constants(function: Any) -> Callable[..., Any]:
     """A NumPy function that is exact on integers, and whose result has a shape that depends on their values."""
 
-    def call(*args: object, **options: object) -> Any:
+    def call(*args: object, **options: object) -> object:
         advice = f"The shape of np.{function.__name__}'s result depends on {{}}. Keep the shape, with np.where."
         args = known(args, advice)
         compared(np.ravel(args[0]).tolist() if function is np.unique else None)

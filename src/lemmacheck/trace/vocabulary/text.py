@@ -23,7 +23,7 @@ class Unreadable(PartialArray):
             "depend on rounding, so it may only be printed. Use the value itself, also as a key."
         )
 
-    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> Any:
+    def dispatch(self, meaning: Meaning, *args: object, **options: object) -> object:
         return self if meaning in (TABLE["numpy.add"], TABLE["numpy.multiply"], TABLE["numpy.mod"]) else self.refuse()
 
     def __repr__(self) -> str:
@@ -47,7 +47,7 @@ def _shown(value: Any) -> Any:
     raise _NoDigits
 
 
-def written(write: Callable[..., Any], *args: object, **options: object) -> Any:
+def written(write: Callable[..., object], *args: object, **options: object) -> Any:
     """What a function that makes text gives."""
     try:
         args, options = _shown((tuple([list(x) if isinstance(x, Iterator) else x for x in args]), options))
@@ -59,7 +59,7 @@ def written(write: Callable[..., Any], *args: object, **options: object) -> Any:
 def method(name: str, *owner: str) -> Callable[..., object]:
     """A method of `str` that writes its arguments out."""
 
-    def call(*args: Any, **options: object) -> Any:
+    def call(*args: Any, **options: object) -> object:
         *before, last = owner + args
         return written(getattr(str, name), *before, list(last) if name == "join" else last, **options)
 
