@@ -69,7 +69,7 @@ def softmax(x: object, axis: object = None) -> Traced:
     result = make("softmax", [lanes], lanes.shape, REAL, k)
     if len(axes) == 1:
         return result
-    cells = result.cells.reshape(*(x.shape[j] for j in axes), *lanes.shape[1:])
+    cells = result.cells.reshape([*(x.shape[j] for j in axes), *lanes.shape[1:]])
     return result.moved(np.moveaxis(cells, range(len(axes)), axes).copy())
 
 
