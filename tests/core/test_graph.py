@@ -15,6 +15,7 @@ from lemmacheck.core.graph import BOOL, INT, REAL, ancestors, whole_graph
 from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, UNKNOWN, has_value
 from lemmacheck.core.primitives.binder import Binder
+from lemmacheck.project.ledger.entries import ResidueTable
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.trace import runtime
 from lemmacheck.trace.derivatives import gradients
@@ -60,12 +61,24 @@ def test_a_composite_and_its_slopes_agree_with_numpy(name):
         assert np.sum(to_floats(slope) * step) == pytest.approx((up - down) / 2, rel=1e-5)
 
 
+@pytest.mark.parametrize(("shape", "axis"), [((), None), ((2, 3, 4), (2, 0)), ((2, 3, 4), None), ((2, 3, 4), 1)])
+def test_logsumexp_and_softmax_take_any_axes(shape, axis):
+    def sides(x):
+        return scipy.special.softmax(x, axis), scipy.special.logsumexp(x, axis, b=x + 1)
+
+    statement = read(lambda x: [sides(x)[0] <= 9, sides(x)[1] <= 9], x=reals(shape=shape))
+    x = RNG.uniform(size=shape)
+    found = settled(statement.nodes, [link.sides[0].node for link in statement.links], {"x": exactly(x)})
+    for ours, theirs in zip(found, sides(x), strict=True):
+        np.testing.assert_allclose(to_floats(ours), theirs, rtol=1e-12, strict=True)
+
+
 def test_a_corner_that_only_lowering_made_is_no_corner():
     statement = read(lambda a, b: np.logaddexp(a, b) <= 9, a=reals(), b=reals())
     graph, side = Builder(statement.nodes), statement.links[0].sides[0].node
     assert used(statement.whole_nodes, [side]) == ["input", "input", "logaddexp"]
-    (first, _) = gradients(graph, side, [v.node for v in statement.variables])
-    (second, _) = gradients(graph, first, [v.node for v in statement.variables])
+    first, _ = gradients(graph, side, [v.node for v in statement.variables])
+    second, _ = gradients(graph, first, [v.node for v in statement.variables])
     assert to_floats(np.array(settled(graph.nodes, [first, second], {"a": 1, "b": 1}))).tolist() == [0.5, 0.25]
 
 
@@ -103,6 +116,17 @@ def test_an_entry_without_a_value_spoils_only_its_row_or_column_of_a_large_produ
         assert arb(x).contains(int(A[i] @ B[:, j])) if i != 3 and j != 9 else not has_value(x)
 
 
+def test_the_ledger_sees_that_a_large_product_is_its_sums_of_products():
+    table, square = ResidueTable(lambda work: None), reals(shape=(32, 32))
+
+    def residues(function):
+        return table.meaning(read(function, A=square, B=square), {"A": "A", "B": "B"})
+
+    product = residues(lambda A, B: (1 / A) @ B <= 1)
+    assert product.is_same(residues(lambda A, B: np.einsum("ik,kj", 1 / A, B) <= 1))
+    assert not product.is_same(residues(lambda A, B: B @ (1 / A) <= 1))
+
+
 def test_a_claim_with_a_large_product_is_refuted_in_rationals():
     @forall(x=reals(ge=0, le=1, shape=(40,)))
     def claim(x):
@@ -111,7 +135,8 @@ def test_a_claim_with_a_large_product_is_refuted_in_rationals():
 
     result = check(claim)
     assert result.verdict == "refuted"
-    assert "rational" in result.certificate and "confirmed with mpmath" in result.certificate
+    assert "rational" in result.certificate
+    assert result.certificate.endswith(", confirmed with mpmath")
 
 
 def test_an_arithmetic_is_one_table():

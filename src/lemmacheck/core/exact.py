@@ -150,7 +150,7 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
     return 1 if node.op == "input" else primitive.cost(node, nodes)
 
 
-class _ExactBody:
+class _RunnableBody:
     """The function of a binder, ready to run."""
 
     def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
@@ -167,7 +167,7 @@ class _ExactBody:
         return steady and balls.has_value(values[self.body.result])
 
 
-_function = lru_cache(maxsize=256)(_ExactBody)
+_function = lru_cache(maxsize=256)(_RunnableBody)
 
 
 def to_float(x: Number) -> float:

@@ -107,9 +107,6 @@ class Join(Primitive):
 class Take(Computed):
     """`table[index]` for a vector `table`, where the index varies. A negative index counts from the end."""
 
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        return self.floats
-
     def calls(self, node: Node) -> int:
         return 8
 

@@ -21,7 +21,7 @@ _CALLS_A_ROUND = 30
 """NumPy calls that a float rule makes around each call of its function."""
 
 
-class Function(Protocol[V]):
+class SlopeBody(Protocol[V]):
     """A body, as a slope sees it."""
 
     def __call__(self, *args: V) -> V: ...
@@ -30,7 +30,7 @@ class Function(Protocol[V]):
         """Its gradient in one argument, as a function of the same arguments, which a binder can be applied to."""
 
 
-class ExactFunction(Protocol):
+class ExactBody(Protocol):
     """A body, as the rule of an arithmetic sees it."""
 
     def __call__(self, *args: Number) -> Number: ...
@@ -67,10 +67,11 @@ class Binder(Computed):
 
     def exactly(self, node: Node, rules: Rules) -> Rule:
         def bind(*args: Number) -> Number:
-            if (bad := spoiled([x for own in args[: len(self.slopes)] for x in entries(own)])) is not None:
+            bad = spoiled([x for own in args[: len(self.slopes)] for x in entries(own)])
+            if bad is None and any(type(x) is acb for value in args for x in entries(value)):
+                bad = UNKNOWN  # a binder is not continued to the complex discs of an integral around it
+            if bad is not None:
                 return objects([bad] * prod(node.shape), node.shape)
-            if any(type(x) is acb for value in args for x in entries(value)):
-                return objects([UNKNOWN] * prod(node.shape), node.shape)
             return rules[self.name](node.param, *args)
 
         return bind

@@ -24,7 +24,7 @@ from lemmacheck.core.primitives.balls import (
     sign,
     simplest,
 )
-from lemmacheck.core.primitives.binder import Binder, ExactFunction, Function
+from lemmacheck.core.primitives.binder import Binder, ExactBody, SlopeBody
 from lemmacheck.core.primitives.operations import Operations, V
 from lemmacheck.core.primitives.record import Floats, Rule, entries
 
@@ -42,7 +42,7 @@ def _float_root(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
     return _chandrupatla(lambda x: f(x, *captured), spread(lo, batch), spread(hi, batch))
 
 
-def _slope_of_root(ops: Operations[V], f: Function[V], which: int, g: V, x: V, lo: V, hi: V, *captured: V) -> V:
+def _slope_of_root(ops: Operations[V], f: SlopeBody[V], which: int, g: V, x: V, lo: V, hi: V, *captured: V) -> V:
     """By the implicit function theorem."""
     return f.partial(1 + which)(x, *captured) * (-g / f.partial(0)(x, *captured))
 
@@ -115,7 +115,7 @@ def _plain(x: Number) -> Number:
     return x.mid() if type(x) is arb else x
 
 
-def _ball_root(function: ExactFunction, lo: Number, hi: Number, *captured: Number) -> Number:
+def _ball_root(function: ExactBody, lo: Number, hi: Number, *captured: Number) -> Number:
     def order(x: Number) -> int | None:
         y = function(x, *captured)
         return sign(y, 0) if has_value(y) else None
@@ -155,7 +155,7 @@ def _ball_root(function: ExactFunction, lo: Number, hi: Number, *captured: Numbe
     return UNKNOWN
 
 
-def _mp_root(function: ExactFunction, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
+def _mp_root(function: ExactBody, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
     def plain(x: Number) -> Number:
         return None if (y := function(x, *captured)) is UNDEFINED else y
 
@@ -177,7 +177,7 @@ def _float_integral(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Float
     return (hi - lo) * total
 
 
-def _slope_of_integral(ops: Operations[V], f: Function[V], which: int, g: V, y: V, *args: V) -> V:
+def _slope_of_integral(ops: Operations[V], f: SlopeBody[V], which: int, g: V, y: V, *args: V) -> V:
     return g * ops.apply("integral", args, ops.shape(args[2 + which]), f.partial(1 + which))
 
 
@@ -185,7 +185,7 @@ _quadratures: dict[object, tuple[Number, int]] = {}
 """The latest enclosures: the judge asks for the same one at several precisions, and quadrature uses only three."""
 
 
-def _ball_integral(function: ExactFunction, lo: Number, hi: Number, *captured: Number) -> Number:
+def _ball_integral(function: ExactBody, lo: Number, hi: Number, *captured: Number) -> Number:
     if sign(lo, hi) == 0:
         return fmpq(0)
     numbers = [lo, hi, *(x for value in captured for x in entries(value))]
@@ -203,7 +203,7 @@ def _ball_integral(function: ExactFunction, lo: Number, hi: Number, *captured: N
 
 
 def _quadrature(
-    function: ExactFunction, captured: Sequence[Number], lo: Number, hi: Number, bits: int
+    function: ExactBody, captured: Sequence[Number], lo: Number, hi: Number, bits: int
 ) -> tuple[Number, int]:
     """The enclosure, and how many values of the function it took."""
     gaps, evaluations = [], 0
@@ -228,7 +228,7 @@ def _quadrature(
     return UNDEFINED if gaps else total, evaluations
 
 
-def _mp_integral(function: ExactFunction, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
+def _mp_integral(function: ExactBody, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
     def integrand(x: Number) -> Number:
         return mpmath.nan if (y := function(x, *captured)) is UNDEFINED else y
 

@@ -70,19 +70,15 @@ class Matrix(Computed):
 class Product(Computed):
     """The product of two matrices. An entry without a value spoils only its own row or column of the result."""
 
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        return self.floats
-
     def cost(self, node: Node, nodes: Sequence[Node]) -> int:
         (rows, inner), columns = nodes[node.args[0]].shape, node.shape[1]
         return (rows + columns) * inner + rows * columns + rows * inner * columns // _PRODUCTS_AN_OPERATION
 
     def exactly(self, node: Node, rules: Rules) -> Rule:
         def multiply(A: Numbers, B: Numbers) -> Numbers:
-            row_faults, column_faults = ([spoiled(lane) for lane in lanes.tolist()] for lanes in (A, B.T))
-            rows, columns = (
-                [k for k, bad in enumerate(faults) if bad is None] for faults in (row_faults, column_faults)
-            )
+            row_faults, column_faults = list(map(spoiled, A.tolist())), list(map(spoiled, B.T.tolist()))
+            rows = [k for k, bad in enumerate(row_faults) if bad is None]
+            columns = [k for k, bad in enumerate(column_faults) if bad is None]
             result = np.full(node.shape, UNKNOWN, object)
             result[[bad is UNDEFINED for bad in row_faults]] = UNDEFINED
             result[:, [bad is UNDEFINED for bad in column_faults]] = UNDEFINED

@@ -86,6 +86,9 @@ class Computed(Primitive):
     ball: Rule
     mp: Rule
 
+    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
+        return self.floats
+
     def slope(self, ops: Operations[V], node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
         slope = self.slopes[which]
         return slope and partial(slope, ops)
@@ -124,9 +127,6 @@ class Entrywise(Computed):
     """An argument without a value leaves the result without one. Otherwise the rules see such arguments."""
     orders: bool = False
     """Its ball rule goes by the order of its two arguments, and so is right for unbounded balls too."""
-
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        return self.floats
 
     def exactly(self, node: Node, rules: Rules) -> Rule:
         return np.frompyfunc(rules[self.name], len(self.slopes), 1) if node.shape else rules[self.name]

@@ -13,7 +13,7 @@ from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.language.claim import Claim
 from lemmacheck.project.imports import beside, imports_of
 from lemmacheck.project.ledger import separating
-from lemmacheck.project.ledger.entries import Algebra
+from lemmacheck.project.ledger.entries import ResidueTable
 from lemmacheck.project.ledger.separating import Version
 from lemmacheck.project.ledger.slices import Slice, labellings, revived
 from lemmacheck.project.ledger.slicing import slice_of
@@ -230,7 +230,7 @@ class _Comparison:
 
     def _difference(self, sizes: Sizes, old: Statement | None, new: Statement | None) -> list[str]:
         versions = Version(old, self.old.labels), Version(new, self.new.labels)
-        algebra = Algebra(lambda count: self._spend(1 + count / _ENTRIES_A_STEP))
+        algebra = ResidueTable(lambda count: self._spend(1 + count / _ENTRIES_A_STEP))
         was = algebra.meaning(old, self.old.labels) if old else None
         now = algebra.meaning(new, self.new.labels) if new else None
         if old and new and was and now and was.is_same(now):

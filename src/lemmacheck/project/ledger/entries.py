@@ -53,8 +53,8 @@ Entries = Entry | Numbers
 _FALSE, _TRUE = Entry(0), Entry(1)
 
 
-class Meaning(NamedTuple):
-    """A statement, in the entries of one `Algebra`."""
+class Residues(NamedTuple):
+    """A statement, in the entries of one `ResidueTable`."""
 
     domains: dict[str, tuple[bool, tuple[int, ...], frozenset[Entry]]]
     """By label: whether the variable is whole, its shape, and the conditions on it."""
@@ -62,7 +62,7 @@ class Meaning(NamedTuple):
     """With those of the domains."""
     conclusion: frozenset[Entry]
 
-    def is_same(self, other: "Meaning") -> bool:
+    def is_same(self, other: "Residues") -> bool:
         return self.kinds == other.kinds and (self.hypotheses, self.conclusion) == (other.hypotheses, other.conclusion)
 
     @property
@@ -70,7 +70,7 @@ class Meaning(NamedTuple):
         return {label: domain[:2] for label, domain in self.domains.items()}
 
 
-class Algebra:
+class ResidueTable:
     """Gives out the entries. `spend` is told of the work, in entries, and may raise."""
 
     def __init__(self, spend: Callable[[int], None]) -> None:
@@ -84,7 +84,7 @@ class Algebra:
         self._parts: dict[Entry, tuple[str, Sequence[Entry] | frozenset[Entry]]] = {}
         """How a relation, a maximum or a minimum was made."""
 
-    def meaning(self, statement: Statement, labels: Mapping[str, str]) -> Meaning:
+    def meaning(self, statement: Statement, labels: Mapping[str, str]) -> Residues:
         inputs: dict[Hashable, Entries] = {}
         for v in statement.variables:
             drawn = [self._atom((labels[v.name], k)) for k in range(v.size)]
@@ -105,7 +105,7 @@ class Algebra:
             for v in statement.variables
         }
         count = len(statement.assumptions)
-        return Meaning(domains, clauses(relations[:count]), clauses(relations[count:]))
+        return Residues(domains, clauses(relations[:count]), clauses(relations[count:]))
 
     def _run(
         self, nodes: Sequence[Node], outputs: Sequence[int], inputs: Mapping[Hashable, Entries], depth: int
