@@ -1,7 +1,7 @@
 """The tools that lemmacheck is measured against, at their best.
 
 The optimisers get what lemmacheck's own search has: the compiled batch evaluator, log-odds coordinates, the relative
-gap as their objective, solved equations, the same ladder of sizes, restarts, and the same judge for their hits.
+gap as their objective, solved equations, the same order of sizes, restarts, and the same judge for their hits.
 """
 
 import time

@@ -139,10 +139,10 @@ class SizeWalk:
             if not (values := size_order(answer.lo, answer.hi)):
                 return None
             if draw < 4:
-                rung = 1 if draw == 1 else (draw + depth) % 2
+                rank = 1 if draw == 1 else (draw + depth) % 2
             else:
-                rung = random.Random(draw * 16 + depth).choice([0, 1, 1, 2, 3, 4, draw]) if depth else draw - 2
-            sizes = sizes | {answer.name: values[rung % len(values)]}
+                rank = random.Random(draw * 16 + depth).choice([0, 1, 1, 2, 3, 4, draw]) if depth else draw - 2
+            sizes = sizes | {answer.name: values[rank % len(values)]}
         return None
 
     def _all(self, sizes: Sizes, span: int | None = None) -> Walk:
