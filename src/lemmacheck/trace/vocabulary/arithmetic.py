@@ -14,7 +14,7 @@ from lemmacheck.core.graph import BOOL, INT, REAL, Kind
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.trace.registry import reads
 from lemmacheck.trace.signs import Sure, surely
-from lemmacheck.trace.value import Traced, apply, cast, infinite, lift, plain, truth
+from lemmacheck.trace.value import Traced, apply, cast, infinite, known, lift, plain, truth
 
 T = TypeVar("T")
 HALF = Fraction(1, 2)
@@ -135,6 +135,14 @@ def trunc(x: Traced) -> Traced:
 
 
 @reads("round around")
+def numpy_round(x: object, decimals: object = 0) -> Traced:
+    """Older versions of NumPy give an array of integers back as it is, and not a copy."""
+    x, integers = lift(x), np.zeros(1, int)
+    if x.kind == INT and x.shape and np.round(integers) is integers and known(decimals) >= 0:
+        return x
+    return rounding(x, decimals)
+
+
 def rounding(x: object, decimals: object = 0) -> Traced:
     """Halves go to the even neighbour."""
     x, scale = lift(x), power(Fraction(10), decimals)
