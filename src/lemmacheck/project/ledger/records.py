@@ -12,8 +12,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from lemmacheck.checks.result import Verdict
 from lemmacheck.language.points import Witness
 from lemmacheck.project import discovery
@@ -86,6 +84,8 @@ def save_record(project: Path, id_: str, record: Record | None) -> None:
 @contextmanager
 def locked(project: Path) -> Iterator[None]:
     """Wait until no other process is writing the ledger."""
+    from filelock import FileLock  # slow to import, and only `record` needs it
+
     lock = FileLock(project / discovery.RECORDS / ".lock")
     with files.writing(project / discovery.LEDGER):
         (project / discovery.RECORDS).mkdir(parents=True, exist_ok=True)
