@@ -2,7 +2,6 @@
 
 import ast
 import random
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 
 from lemmacheck.project.ledger.comparing import is_reworded
 from lemmacheck.project.ledger.slices import Slice
+from tests.grammar import expander
 
 HELPERS = {
     "bump": "def bump(target, by):\n    target += by\n    return target",
@@ -42,14 +42,7 @@ GRAMMAR = {
         assume(TEST); f = lambda: NUMBER; items[0] = NUMBER; ARRAY[1] = NUMBER; bump(ARRAY, 1)""",
     "HEAD": "for _ in range(n):; for a in VECTOR:; if n == 1:; if n > 0 and len(items) > 2:",
 }
-
-
-def expand(text, rng, depth=0):
-    def alternative(match):
-        options = re.split(r";\s+", GRAMMAR[match[0]])
-        return expand(rng.choice(options if depth < 3 else options[:3]), rng, depth + 1)
-
-    return re.sub("|".join(GRAMMAR), alternative, text)
+expand = expander(GRAMMAR, free_depth=3)
 
 
 def random_claim(rng):

@@ -2,7 +2,6 @@
 
 import linecache
 import random
-import re
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 from lemmacheck import ClaimError
 from lemmacheck.core.exact import settled, to_floats
 from lemmacheck.trace.reader import Reader
+from tests.grammar import expander
 
 MODULE = """
 import copy, dataclasses, functools, itertools, operator
@@ -89,14 +89,7 @@ GRAMMAR = {
         TEST and items.append(1); NAME = (lambda t=NUMBER: t + NUMBER)(); operator.imul(ARRAY, 2)""",
     "HEAD": "for _ in range(n):; for a in VECTOR:; if n == 1:; if n > 0 and len(items) > 2:; while len(items) < 4:",
 }
-
-
-def expand(text, rng, depth=0):
-    def alternative(match):
-        options = re.split(r";\s+", GRAMMAR[match[0]])
-        return expand(rng.choice(options if depth < 2 else options[:3]), rng, depth + 1)
-
-    return re.sub("|".join(GRAMMAR), alternative, text)
+expand = expander(GRAMMAR, free_depth=2)
 
 
 def random_program(rng):

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
+from lemmacheck.core.graph import Rational
 from lemmacheck.core.primitives.balls import simplest
 from lemmacheck.core.statement import flat
 
-Rational = int | Fraction
 Rounding = Callable[[Fraction], int]
 _ROUND = [Fraction(x) for x in "0 1 -1 2 -2 1/2 -1/2 3 4 1/4 1/3 10 1/10".split()]
 

@@ -29,7 +29,7 @@ METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "balls",
 """What the search may use beside plain sampling. With just "hypothesis", it does not sample either."""
 WITHOUT_HYPOTHESIS = METHODS - {"hypothesis"}
 
-_FIRST_SIZES = 4
+FIRST_SIZES = 4
 """The smallest sizes and the top are among so many of the first."""
 _EARLY_SIZES = 8
 """The sizes that get a first look before any gets a second."""
@@ -160,9 +160,9 @@ class _Scheduler:
     def _time_for_a_size(self, turn: int) -> bool:
         """The first sizes, a run at the smallest, the other early sizes, and then more with a fifth of the work."""
         count, effort = len(self._open), self.effort
-        if count < 2 or (count < _FIRST_SIZES and self._on_new_sizes < DEFAULT_WORK / 4):
+        if count < 2 or (count < FIRST_SIZES and self._on_new_sizes < DEFAULT_WORK / 4):
             return True
-        if turn == count + 1 and count <= _FIRST_SIZES:
+        if turn == count + 1 and count <= FIRST_SIZES:
             return False
         if count <= _EARLY_SIZES and self._on_new_sizes < effort.allowance / 3:
             return True
@@ -205,7 +205,7 @@ class _Scheduler:
 
     def _allow_batches(self, scorer: Scorer, count: int) -> None:
         """However large the claim, the default effort allows some batches at its smallest and its largest size."""
-        if len(self._open) <= _FIRST_SIZES and self._largest().scorer is scorer:
+        if len(self._open) <= FIRST_SIZES and self._largest().scorer is scorer:
             self.effort.grant(self.effort.used + min(count * scorer.step_work, 4 * DEFAULT_WORK) + scorer.judge_work)
 
     def _exhaust(self, queue: JudgeQueue, count: float) -> bool:

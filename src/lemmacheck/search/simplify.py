@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from lemmacheck import costs
+from lemmacheck.core.graph import Rational
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement, Variable, flat
@@ -18,7 +19,7 @@ from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.improve import extremeness, improve
 from lemmacheck.search.judge_queue import Finding
-from lemmacheck.search.rounding import Rational, length, shorter, snapped, to_digits
+from lemmacheck.search.rounding import length, shorter, snapped, to_digits
 from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions, search
 from lemmacheck.search.scorer import Batch, Scorer
 from lemmacheck.search.space import Space

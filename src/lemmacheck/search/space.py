@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmacheck.core.exact import ExactProgram, settled, to_floats
-from lemmacheck.core.graph import ancestors, inputs
+from lemmacheck.core.graph import Rational, ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, Variable
@@ -21,7 +21,6 @@ from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra
 from lemmacheck.search.charts import Floats, Mask
 from lemmacheck.search.equalities import Completion
 from lemmacheck.search.floats import FloatProgram
-from lemmacheck.search.rounding import Rational
 
 _CLOSE = 18.0
 """Beyond this coordinate, a float keeps too few digits of the distance to a bound."""

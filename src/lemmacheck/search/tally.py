@@ -50,7 +50,6 @@ class Tally:
     held: int = 0
     ties: int = 0
     undecided: int = 0
-    inadmissible: int = 0
     ordinary_held: int = 0
     ordinary_undecided: int = 0
     unplaced: int = 0
@@ -93,7 +92,6 @@ class Tally:
             self.open_points.append(Open(judge, point, ruling, (not alarming, _extremeness(point))))
             self.open_points = sorted(self.open_points, key=lambda item: item.rank)[:_MOST_OPEN]
         else:
-            self.inadmissible += 1
             self.unmet.update(judge.unmet(ruling))
 
     @property

@@ -23,6 +23,7 @@ from lemmacheck.core.statement import Point, Statement
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.domains import KINDS
 from lemmacheck.output.report.axes import PlotAxis, axes
+from lemmacheck.search.judge_queue import USUAL_BITS
 from lemmacheck.trace.reader import Reader
 
 _WORK = {False: 12_000, True: 80_000}
@@ -124,7 +125,7 @@ class _Sampler:
             judge = Judge(statement)
             self.work += _READING_WORK * len(statement.nodes)
         with limited(Limit()) as spent:
-            ruling = judge.rule(point, most_bits=2048) if self._known else judge.rule(point)
+            ruling = judge.rule(point, most_bits=USUAL_BITS) if self._known else judge.rule(point)
         self.work += int(spent.used / OPERATION_WORK) + _SAMPLE_WORK * (1 + ruling.bits // 512)
         if ruling.outcome.fails:
             self.counterexample = self.counterexample or point

@@ -25,13 +25,11 @@ from lemmacheck.project.ledger.files import LedgerError
 from lemmacheck.project.ledger.records import store_witness
 from lemmacheck.project.runner import RunOptions, run_claim, working_on
 from lemmacheck.search.judge_queue import Finding
-from lemmacheck.search.scheduler import SearchOptions
+from lemmacheck.search.scheduler import FIRST_SIZES, SearchOptions
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.sizes import SizeWalk
 
-_FIRST_SIZES = 4
-"""Every job gets this many of the first statements: they have the smallest sizes and the largest."""
 _SIZES_IN_A_JOB = 10
 _KEPT_BYTES = 8 << 20
 """The most memory for the pickled statements of one claim."""
@@ -110,11 +108,11 @@ class ClaimState:
         with self._working(), suppress(Spent):
             for statement in islice(self._unread, _SIZES_IN_A_JOB - min(len(self._kept), _SIZES_IN_A_JOB // 2)):
                 new.append(pickle.dumps(statement))
-        first, later = self._kept[:_FIRST_SIZES], self._kept[_FIRST_SIZES:]
+        first, later = self._kept[:FIRST_SIZES], self._kept[FIRST_SIZES:]
         again = rng.sample(later, min(len(later), _SIZES_IN_A_JOB - len(first) - len(new)))
         self._kept += new
         while len(self._kept) > _SIZES_IN_A_JOB and sum(map(len, self._kept)) > _KEPT_BYTES:
-            del self._kept[rng.randrange(_FIRST_SIZES, len(self._kept))]
+            del self._kept[rng.randrange(FIRST_SIZES, len(self._kept))]
         self.seconds += seconds
         self.searchable = bool(self._kept)
         return Job((*first, *new, *again), seconds, rng.getrandbits(63)) if self.is_open else None
