@@ -9,16 +9,18 @@ import scipy.special
 from flint import arb, fmpq, fmpq_poly
 
 from lemmacheck import check, forall, integers, reals, root
-from lemmacheck.core.builder import Builder
-from lemmacheck.core.exact import BALLS, Arithmetic, ExactProgram, settled, to_floats
+from lemmacheck.core.exact import BALLS, Arithmetic, ExactProgram
 from lemmacheck.core.graph import BOOL, INT, REAL, ancestors, whole_graph
-from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
+from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, UNKNOWN, has_value
 from lemmacheck.core.primitives.binder import Binder
+from lemmacheck.graphs.builder import Builder
+from lemmacheck.graphs.composites import COMPOSITES
+from lemmacheck.graphs.derivatives import gradients
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.project.ledger.entries import ResidueTable
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.trace import runtime
-from lemmacheck.trace.derivatives import gradients
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.tracer import CURRENT, Tracer
 from lemmacheck.trace.value import Traced

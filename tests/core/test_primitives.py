@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 from flint import acb, arb, fmpq
 
-from lemmacheck.core.builder import Builder
-from lemmacheck.core.exact import BALLS, MPMATH, ExactProgram, to_floats
+from lemmacheck.core.exact import BALLS, MPMATH, ExactProgram
 from lemmacheck.core.graph import BOOL, INT, REAL, Body, Node
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
+from lemmacheck.graphs.builder import Builder
+from lemmacheck.graphs.derivatives import gradients
+from lemmacheck.graphs.values import to_floats
 from lemmacheck.search.floats import FloatProgram
-from lemmacheck.trace.derivatives import gradients
 
 EDGES = [Fraction(n, 2) for n in (-4, -2, -1, 0, 1, 2, 4, 8)]
 TRUTHS = {"and": (0, 1), "or": (0, 1), "not": (0,), "where": (0,), "guard": (0,), "all": (0,), "any": (0,)}

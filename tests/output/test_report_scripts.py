@@ -15,13 +15,13 @@ import pytest
 from flint import arb
 
 from lemmacheck import assume, chain, check, forall, integers, integral, psd, reals, root, simplex
-from lemmacheck.core.builder import Builder
-from lemmacheck.core.exact import settled
 from lemmacheck.core.graph import Body, Node
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import Fold, Ordering
 from lemmacheck.core.primitives.balls import UNDEFINED
 from lemmacheck.core.primitives.record import Entrywise, entries
+from lemmacheck.graphs.builder import Builder
+from lemmacheck.graphs.values import settled
 from lemmacheck.output.report.script import script, toolkit
 from lemmacheck.output.report.script.formulas import FormulaWriter
 from lemmacheck.output.report.script.loops import filled, hole, rolled

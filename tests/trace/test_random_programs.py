@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lemmacheck import ClaimError
-from lemmacheck.core.exact import settled, to_floats
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.trace.reader import Reader
 from tests.grammar import expander
 

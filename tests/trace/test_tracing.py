@@ -20,8 +20,8 @@ import pytest
 from scipy import optimize, special, stats
 
 from lemmacheck import ClaimError, assume, ball, check, expect, forall, integers, reals, root
-from lemmacheck.core.exact import settled, to_floats
 from lemmacheck.core.primitives import PRIMITIVES
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.trace.reader import Reader
 
 POINTS = [([1, -2, 3], 1, 0), ([2, 2, -1], -3, 2), ([6, 1, 1], 2, 1), ([-1, 0, 5], 5, 1)]

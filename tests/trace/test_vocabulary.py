@@ -20,10 +20,11 @@ import scipy.stats
 from flint import arb
 
 import lemmacheck
-from lemmacheck.core.exact import MPMATH, ExactProgram, settled, to_floats
+from lemmacheck.core.exact import MPMATH, ExactProgram
 from lemmacheck.core.graph import INT, REAL
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.trace import runtime
 from lemmacheck.trace.calls import follow

@@ -10,6 +10,7 @@ from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.graphs.causes import unmet
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness, fitted
@@ -38,7 +39,7 @@ def _why(judge: Judge, ruling: Ruling) -> str | None:
         return explain.without_value(judge.statement, ruling)
     if ruling.outcome == Outcome.UNDECIDED:
         return obstacle(judge.statement, ruling)
-    return next(iter(judge.unmet(ruling)), None)
+    return next(iter(unmet(judge.statement, ruling)), None)
 
 
 def certify(reader: Reader, finding: Finding, result: Result) -> Result:

@@ -8,13 +8,14 @@ from flint import arb
 from numpy.typing import NDArray
 
 from lemmacheck.checks.result import LinkResult
-from lemmacheck.core.gaps import relative_gap, sides_at
-from lemmacheck.core.judge import Judge, Ruling, first_without_value
+from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value, is_false, is_true
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Link, Point, Statement
+from lemmacheck.graphs.causes import first_without_value
+from lemmacheck.graphs.gaps import relative_gap, sides_at
 from lemmacheck.search.obstacles import NEGLIGIBLE
 
 

@@ -10,14 +10,14 @@ from typing import Any
 import flint
 import mpmath
 import numpy as np
-from flint import arb, fmpq
+from flint import fmpq
 
 from lemmacheck.core.graph import Body, Node, Rational, ancestors, descendants, inputs
 from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES, balls, mp_numbers
 from lemmacheck.core.primitives.balls import MODE, Number
 from lemmacheck.core.primitives.binder import Binder
-from lemmacheck.core.primitives.record import Computed, Floats, Primitive, Rule, Rules, entries, objects
+from lemmacheck.core.primitives.record import Computed, Primitive, Rule, Rules, entries, objects
 
 Values = dict[int, Number]
 Inputs = Mapping[Any, Any]
@@ -168,25 +168,3 @@ class _RunnableBody:
 
 
 _function = lru_cache(maxsize=256)(_RunnableBody)
-
-
-def to_float(x: Number) -> float:
-    """The float nearest to a ball's centre or to an mpmath number; NaN if there is no value."""
-    if x is balls.UNDEFINED:
-        return np.nan
-    return float(arb(x) if type(x) is fmpq else x)
-
-
-def to_floats(value: Number) -> Floats:
-    return np.array([to_float(x) for x in entries(value)]).reshape(np.shape(value))
-
-
-def settled(nodes: Sequence[Node], outputs: Sequence[int], point: Inputs | None = None) -> list[Number]:
-    """The balls of `outputs`, at a precision that leaves them good to a float's 53 bits where that can be had."""
-    program = ExactProgram(nodes, outputs)
-    for bits in (128, 1024, 4096):
-        with balls.precision(bits):
-            values = program.at(point or {})
-        if all(type(x) is not arb or x.rel_accuracy_bits() > 60 for i in outputs for x in entries(values[i])):
-            break
-    return [values[i] for i in outputs]

@@ -15,7 +15,6 @@ import mpmath
 
 from lemmacheck.core import limits
 from lemmacheck.core.exact import MPMATH, ExactProgram, Values
-from lemmacheck.core.gaps import least_gap
 from lemmacheck.core.graph import Rational
 from lemmacheck.core.pace import foresee
 from lemmacheck.core.primitives import balls
@@ -150,33 +149,6 @@ class Judge:
         except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
             return Ruling(Outcome.UNDECIDED, bits, {})
         return Ruling(self._outcome(values, lambda x: x == 1, lambda x: x == 0), bits, values)
-
-    def margin(self, ruling: Ruling, *, but_ties: bool = False) -> float | None:
-        """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
-        return least_gap(self.statement, ruling.values, ruling.bits, but_ties=but_ties)
-
-    def unmet(self, ruling: Ruling) -> list[str]:
-        """The hypotheses that a point is not known to meet."""
-        if not ruling.values:
-            return ["an integer variable is whole"]
-        hypotheses = self.statement.assumptions
-        return list(dict.fromkeys(h.text for h in hypotheses if not all(map(is_true, entries(ruling.values[h.node])))))
-
-
-def first_without_value(statement: Statement, ruling: Ruling) -> int:
-    """The first operation that leaves the conclusion without a value."""
-
-    def undefined(position: int) -> bool:
-        return any(x is UNDEFINED for x in entries(ruling.values[position]))
-
-    position = next(link.node for link in statement.links if undefined(link.node))
-    while True:
-        op, args, shape, *_ = statement.nodes[position]
-        if op == "where" and not shape and not undefined(args[0]):
-            args = (args[1] if is_true(ruling.values[args[0]]) else args[2],)
-        if (cause := next((arg for arg in args if undefined(arg)), None)) is None:
-            return position
-        position = cause
 
 
 def _longest(numbers: list[Rational]) -> int:

@@ -6,11 +6,11 @@ from math import prod
 
 import numpy as np
 
-from lemmacheck.core.builder import Builder
 from lemmacheck.core.graph import Rational, Shape
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.logic import SLOPES_OF_A_CHOICE
 from lemmacheck.core.primitives.record import Entrywise, Floats, Rule
+from lemmacheck.graphs.builder import Builder
 
 
 def _floats_only(name: str, floats: Rule, *slopes: Rule | None, rounds: bool = True) -> Entrywise:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lemmacheck import costs
+from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.search.charts import Floats
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
@@ -141,7 +142,7 @@ def climb_in_balls(queue: JudgeQueue, mover: Mover, z: Floats, rounds: int) -> F
     moved = z = z[:, None]
     for _ in range(rounds):
         ruling = queue.submit_at(moved[:, 0], "climbing in ball arithmetic", again=moved is z)
-        margin = scorer.judge.margin(ruling, but_ties=True) if ruling and ruling.outcome.holds else None
+        margin = least_gap(scorer.judge.statement, ruling, but_ties=True) if ruling and ruling.outcome.holds else None
         if margin is not None and margin < best:
             z, best = moved, margin
         # Near equality, what matters is on the scale of the square root of the margin.

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lemmacheck import costs
-from lemmacheck.core.gaps import relative_gap, sides_at
 from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point
+from lemmacheck.graphs.gaps import relative_gap, sides_at
 from lemmacheck.search.climbing import descend, evolve
 from lemmacheck.search.judge_queue import USUAL_BITS
 from lemmacheck.search.scorer import RELATIVE, TIE, Aim, Batch, Scored, Scorer

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.exact import Inputs, cost, settled, to_floats
+from lemmacheck.core.exact import Inputs, cost
 from lemmacheck.core.graph import Body, Node, Shape, ancestors, descendants, inputs
-from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES
+from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import Pick, spread
 from lemmacheck.core.primitives.binder import Binder
 from lemmacheck.core.primitives.operations import Integers, Operations
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
+from lemmacheck.graphs.composites import COMPOSITES
+from lemmacheck.graphs.values import settled, to_floats
 
 Tape = list[Any]
 """The values of a run, by node. None stands for one that is not kept."""

@@ -20,6 +20,7 @@ from lemmacheck import costs
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.statement import Point
 from lemmacheck.errors import ClaimError
+from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.language import points
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.charts import EDGE, Floats
@@ -168,7 +169,7 @@ def attack(
         else:
             tally.points += 1
             tally.admissible += estimate.outcome.holds
-        if estimate.outcome.holds and (margin := scorer.judge.margin(estimate, but_ties=True)):
+        if estimate.outcome.holds and (margin := least_gap(scorer.judge.statement, estimate, but_ties=True)):
             hypothesis.target(-math.log(abs(margin)))
 
     try:

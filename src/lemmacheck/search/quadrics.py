@@ -7,9 +7,9 @@ from math import isqrt
 import numpy as np
 from flint import fmpq
 
-from lemmacheck.core.exact import settled
 from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.graphs.values import settled
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import Algebra
 

@@ -11,13 +11,13 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from lemmacheck.core.exact import to_float
 from lemmacheck.core.graph import REAL, Node, Rational, Shape, ancestors, descendants, inputs
 from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.linalg import Matrix
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
 from lemmacheck.core.statement import Point, Statement, flat
+from lemmacheck.graphs.values import to_float
 from lemmacheck.search.floats import FloatProgram
 
 _RUNS = 24

@@ -14,6 +14,7 @@ from lemmacheck.core.judge import Outcome
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement, Variable, flat
 from lemmacheck.effort import Effort
+from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.growing import regrown
@@ -103,12 +104,12 @@ class _Rounder:
     def __init__(self, finding: Finding, scorer: Scorer) -> None:
         self.scorer, self.judge, self.outcome, self.point = scorer, scorer.judge, finding.outcome, finding.point
         self.ruling = finding.ruling or self.judge.rule(finding.point)
-        self._bits, self._margin = self.ruling.bits, self.judge.margin(self.ruling) or 0.0
+        self._bits, self._margin = self.ruling.bits, least_gap(self.judge.statement, self.ruling) or 0.0
         self._variables = [v for v in scorer.statement.variables if v.size]
 
     def restart(self, point: Point | None) -> None:
         if point is not None and (ruling := self.judge.rule(point, most_bits=4 * self._bits)).outcome == self.outcome:
-            self.point, self.ruling, self._margin = point, ruling, self.judge.margin(ruling) or 0.0
+            self.point, self.ruling, self._margin = point, ruling, least_gap(self.judge.statement, ruling) or 0.0
 
     def run(self) -> None:
         self._take_first([self._everywhere(snapped)])
@@ -142,7 +143,7 @@ class _Rounder:
                 continue
             self.scorer.effort.spend(self.scorer.judge_work / 2)
             ruling = self.judge.rule(point, most_bits=max(self._bits, 512))
-            if ruling.outcome == self.outcome and not self._has_faded(self.judge.margin(ruling) or 0.0):
+            if ruling.outcome == self.outcome and not self._has_faded(least_gap(self.judge.statement, ruling) or 0.0):
                 self.point, self.ruling = point, ruling
                 return
 

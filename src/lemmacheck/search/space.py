@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from lemmacheck.core.exact import ExactProgram, settled, to_floats
+from lemmacheck.core.exact import ExactProgram
 from lemmacheck.core.graph import Rational, ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.language.domains import KINDS, Exact
 from lemmacheck.search import charts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES, Algebra

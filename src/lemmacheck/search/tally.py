@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.statement import Point, flat
+from lemmacheck.graphs.causes import unmet
 from lemmacheck.search.obstacles import obstacle
 
 _MOST_OPEN, _MOST_HELD = 6, 3
@@ -92,7 +93,7 @@ class Tally:
             self.open_points.append(Open(judge, point, ruling, (not alarming, _extremeness(point))))
             self.open_points = sorted(self.open_points, key=lambda item: item.rank)[:_MOST_OPEN]
         else:
-            self.unmet.update(judge.unmet(ruling))
+            self.unmet.update(unmet(judge.statement, ruling))
 
     @property
     def decided_enough(self) -> bool:

@@ -19,13 +19,14 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from lemmacheck.core import limits
-from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import BALLS, cost
 from lemmacheck.core.graph import REAL, Body, Kind, Node, Rational, Shape
-from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES, balls
+from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import TooLarge
+from lemmacheck.graphs.builder import Builder
+from lemmacheck.graphs.composites import COMPOSITES
 from lemmacheck.trace.effects import Effects, Watched
 from lemmacheck.trace.registry import Meaning
 from lemmacheck.trace.rounding import Rounding

@@ -14,11 +14,12 @@ from typing import Any, NoReturn, TypeGuard
 import numpy as np
 from flint import fmpq
 
-from lemmacheck.core.exact import ExactProgram, cost, settled
+from lemmacheck.core.exact import ExactProgram, cost
 from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Rational, Shape, ancestors, inputs
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries, objects
 from lemmacheck.errors import ClaimError
+from lemmacheck.graphs.values import settled
 from lemmacheck.trace.registry import METHODS, TABLE, Meaning, meaning_of
 from lemmacheck.trace.tracer import Cells, NeedsSize, current, python_number
 

@@ -6,6 +6,7 @@ from lemmacheck.core import limits
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point
+from lemmacheck.graphs.gaps import least_gap
 
 _FIRST_BITS = 256
 _MOST_BIT_OPERATIONS = 1e9
@@ -28,7 +29,7 @@ def ask_mpmath(judge: Judge, point: Point, ruling: Ruling) -> Opinion:
             if estimate.outcome == Outcome.UNDECIDED:
                 return Opinion("not confirmed with mpmath, which cannot compute numbers this large or this rough")
             if bits > limits.PRECISION or bits * judge.program.work > _MOST_BIT_OPERATIONS:
-                margin = judge.margin(estimate) if estimate.outcome.holds else None
+                margin = least_gap(judge.statement, estimate) if estimate.outcome.holds else None
                 if margin and margin > 0 and ruling.outcome == Outcome.VIOLATED:
                     return Opinion(f"mpmath finds that it holds there, at {bits} bits", objects=True)
                 return Opinion(f"not confirmed with mpmath, which cannot resolve it at {bits} bits")

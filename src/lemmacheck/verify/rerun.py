@@ -21,12 +21,13 @@ from typing import Any, cast
 import numpy as np
 from flint import arb
 
-from lemmacheck.core.exact import to_floats
-from lemmacheck.core.judge import Outcome, Ruling, first_without_value
+from lemmacheck.core.judge import Outcome, Ruling
 from lemmacheck.core.pace import Limit, Overrun, limited, pace
 from lemmacheck.core.primitives import samples_on_floats
 from lemmacheck.core.primitives.record import Floats
 from lemmacheck.core.statement import Link, Point, Statement
+from lemmacheck.graphs.causes import first_without_value
+from lemmacheck.graphs.values import to_floats
 from lemmacheck.language import notation
 from lemmacheck.language.points import Witness
 from lemmacheck.search.shaken import Shaken, shaken

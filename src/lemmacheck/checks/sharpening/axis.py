@@ -11,13 +11,13 @@ from flint import fmpq
 from lemmacheck.checks.searching import first_statements
 from lemmacheck.checks.sharpening.scale import DIGITS, Decimals, Scale
 from lemmacheck.core import limits
-from lemmacheck.core.exact import settled, to_float
 from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Assumption, Statement
 from lemmacheck.effort import Effort
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.graphs.values import settled, to_float
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import read_number

@@ -17,6 +17,7 @@ from lemmacheck.core.judge import Judge, Outcome
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.effort import Effort, Share
 from lemmacheck.errors import TooLarge
+from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.search.charts import EDGE, FAR, Floats
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.improve import extremeness, improve, improve_exactly
@@ -189,7 +190,7 @@ class Pusher:
         if point is None or not (ruling := judge.rule(point, most_bits=USUAL_BITS)).outcome.fails:
             return None
         finding = Finding(space.statement, point, ruling.outcome, hit.finding.method, ruling)
-        return Hit(value, finding, space, z, judge.margin(ruling) or 0.0)
+        return Hit(value, finding, space, z, least_gap(judge.statement, ruling) or 0.0)
 
     def _scorer(self, statement: Statement) -> Scorer:
         return Scorer(statement, Share(self.effort, np.inf), self.rng)
@@ -238,7 +239,7 @@ class Pusher:
             if (point := at.space.point(z)) is None:
                 return 0.0
             ruling = at.judge.rule(point, most_bits=USUAL_BITS)
-            return (at.judge.margin(ruling) or 0.0) if ruling.outcome == Outcome.VIOLATED else 0.0
+            return (least_gap(at.judge.statement, ruling) or 0.0) if ruling.outcome == Outcome.VIOLATED else 0.0
 
         def reach(z: Floats) -> float:
             here = margin(scorer, z)

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from lemmacheck.core.graph import Node
-from lemmacheck.core.primitives import arrays, calculus, composites, linalg, logic, scalars
+from lemmacheck.core.primitives import arrays, calculus, linalg, logic, scalars
 from lemmacheck.core.primitives.binder import Binder
 from lemmacheck.core.primitives.record import Primitive
 
 PRIMITIVES: dict[str, Primitive] = {
     record.name: record for module in (scalars, logic, arrays, linalg, calculus) for record in module.RECORDS
 }
-COMPOSITES = {record.name: record for record in composites.RECORDS}
 
 
 def samples_on_floats(nodes: Iterable[Node]) -> bool:

@@ -7,9 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from lemmacheck.core.exact import settled, to_floats
 from lemmacheck.core.primitives.record import Floats
 from lemmacheck.core.statement import Point, Statement, Variable
+from lemmacheck.graphs.values import settled, to_floats
 from lemmacheck.language.domains import KINDS
 from lemmacheck.language.points import read_number
 

@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lemmacheck.core.exact import OPERATION_WORK
-from lemmacheck.core.gaps import relative_gap, sides_at
 from lemmacheck.core.judge import Judge, Outcome
 from lemmacheck.core.pace import Limit, limited
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import Floats
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.errors import ClaimError
+from lemmacheck.graphs.gaps import relative_gap, sides_at
 from lemmacheck.language.domains import KINDS
 from lemmacheck.output.report.axes import PlotAxis, axes
 from lemmacheck.search.judge_queue import USUAL_BITS

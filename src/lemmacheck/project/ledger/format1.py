@@ -18,11 +18,12 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import ArrayLike
 
-from lemmacheck.core.exact import BALLS, ExactProgram, Values, convert, settled
+from lemmacheck.core.exact import BALLS, ExactProgram, Values, convert
 from lemmacheck.core.graph import Node, ancestors, inputs
 from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.record import Floats, entries
 from lemmacheck.core.statement import Point, Statement, Variable, flat
+from lemmacheck.graphs.values import settled
 from lemmacheck.language.claim import Claim
 from lemmacheck.project.ledger import files
 from lemmacheck.project.ledger.files import Fields, typed

@@ -11,7 +11,6 @@ from itertools import chain
 import numpy as np
 
 from lemmacheck.checks import explain
-from lemmacheck.core.builder import Builder
 from lemmacheck.core.exact import ExactProgram
 from lemmacheck.core.graph import Node, ancestors, inputs
 from lemmacheck.core.judge import Judge, Outcome, Ruling
@@ -19,6 +18,7 @@ from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Assumption, Link, Point, Statement, flat
 from lemmacheck.effort import Effort
+from lemmacheck.graphs.builder import Builder
 from lemmacheck.language import point_text
 from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions, search
 from lemmacheck.search.simplify import simplified

@@ -12,8 +12,8 @@ import numpy as np
 
 from lemmacheck.core import limits
 from lemmacheck.core.graph import BOOL, INT, REAL
-from lemmacheck.core.primitives.composites import LARGE_PRODUCT
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.graphs.composites import LARGE_PRODUCT
 from lemmacheck.language.notation import nearly_zero
 from lemmacheck.trace.registry import Site, reads
 from lemmacheck.trace.tracer import current

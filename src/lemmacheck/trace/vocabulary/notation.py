@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from lemmacheck.core.builder import Builder
 from lemmacheck.core.graph import BOOL, REAL, Body, Kind, Shape, ancestors, descendants
 from lemmacheck.core.statement import Assumption, Link
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.graphs.builder import Builder
 from lemmacheck.language.domains import KINDS, Domain
 from lemmacheck.language.notation import COMPARISONS
 from lemmacheck.trace.effects import FUNCTION

@@ -15,7 +15,6 @@ import mpmath
 import numpy as np
 
 from lemmacheck.checks import explain
-from lemmacheck.core.builder import Builder
 from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.graph import Body
 from lemmacheck.core.judge import Judge, Outcome, Ruling
@@ -23,6 +22,7 @@ from lemmacheck.core.primitives import PRIMITIVES, balls, samples_on_floats
 from lemmacheck.core.primitives.linalg import MOST_MPMATH_PRODUCTS, Product
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Link, Point, Statement
+from lemmacheck.graphs.builder import Builder
 from lemmacheck.output.report.script import loops
 from lemmacheck.output.report.script.excerpt import definitions, excerpt
 from lemmacheck.output.report.script.formulas import FormulaWriter, literal

@@ -5,6 +5,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmacheck.core.exact import Values
+from lemmacheck.core.judge import Ruling
 from lemmacheck.core.primitives import balls, mp_numbers
 from lemmacheck.core.primitives.balls import Number
 from lemmacheck.core.statement import Link, Statement
@@ -37,13 +38,13 @@ def relative_gap(op: str, a: Number, b: Number) -> float:
     return {"==": -abs(share), "!=": abs(share), ">": -share, ">=": -share}.get(op, share)
 
 
-def least_gap(statement: Statement, values: Values, bits: int, *, but_ties: bool = False) -> float | None:
+def least_gap(statement: Statement, ruling: Ruling, *, but_ties: bool = False) -> float | None:
     """The least relative gap of a comparison: negative if it is violated. None if there is none to measure."""
-    with balls.precision(bits), mpmath.workprec(bits):
+    with balls.precision(ruling.bits), mpmath.workprec(ruling.bits):
         gaps = [
             relative_gap(link.op, a, b)
             for link in statement.links
-            for a, b in sides_at(link, values)
+            for a, b in sides_at(link, ruling.values)
             if a is not balls.UNDEFINED and b is not balls.UNDEFINED
         ]
     return min((gap for gap in gaps if gap == gap and (gap or not but_ties)), default=None)

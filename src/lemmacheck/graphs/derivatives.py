@@ -10,9 +10,10 @@ from math import prod
 
 import numpy as np
 
-from lemmacheck.core.builder import Builder, Term, Terms
 from lemmacheck.core.graph import Body, Shape, ancestors, descendants, whole_graph
-from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES
+from lemmacheck.core.primitives import PRIMITIVES
+from lemmacheck.graphs.builder import Builder, Term, Terms
+from lemmacheck.graphs.composites import COMPOSITES
 
 
 def gradients(graph: Builder, output: int, sources: Sequence[int]) -> list[int]:

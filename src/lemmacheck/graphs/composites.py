@@ -76,7 +76,7 @@ def _cosine(ops: Operations[V], sine: V) -> V:
 
 
 # fmt: off
-RECORDS = [
+_RECORDS = [
     Composite("matmul", _matmul, SLOPES_OF_A_PRODUCT),
     # The second argument may be left out. It has the shape of the first, and holds weights for the exponentials.
     Composite("logsumexp", _logsumexp,
@@ -100,3 +100,4 @@ RECORDS = [
               (lambda ops, g, y, x: g / ops.sinh(y),)),
 ]
 # fmt: on
+COMPOSITES = {record.name: record for record in _RECORDS}

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lemmacheck.core.graph import BOOL, INT, REAL, Kind, Node, Rational, Shape, ancestors
-from lemmacheck.core.primitives import COMPOSITES, PRIMITIVES
+from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.operations import Integers, Operations
 from lemmacheck.core.primitives.record import Primitive
+from lemmacheck.graphs.composites import COMPOSITES
 
 
 class Builder:
