@@ -21,17 +21,12 @@ def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
     tally = searched.tally
     unreached = [] if searched.finding else walk.unreached()
     evidence = Evidence(
-        tally.admissible,
-        tally.held,
-        tally.ties,
-        tally.undecided,
-        tally.hypothesis_examples,
-        tuple(sorted((sizes for sizes in searched.covered if sizes), key=lambda sizes: list(sizes.values()))),
-        (*walk.skipped, *((sizes, "the search ended before it was reached") for sizes in unreached)),
-        walk.complete or searched.covered == [{}],
+        sizes=tuple(sorted((sizes for sizes in searched.covered if sizes), key=lambda sizes: list(sizes.values()))),
+        skipped=(*walk.skipped, *((sizes, "the search ended before it was reached") for sizes in unreached)),
+        all_sizes=walk.complete or searched.covered == [{}],
         doubt=Witness(tally.doubt.point) if tally.doubt else None,
     )
-    result = replace(result, points=result.points + tally.points, evidence=evidence)
+    result = counted(replace(result, evidence=evidence), tally)
     if searched.finding:
         return result
     if not tally.earns_survival:
@@ -40,6 +35,20 @@ def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
         return replace(result, verdict=proof.verdict, certificate=certified(proof), trusted=proof.trusted)
     notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
     return replace(result, verdict=Verdict.SURVIVED, notes=(*result.notes, *notes))
+
+
+def counted(result: Result, tally: Tally) -> Result:
+    """`result`, with the counts of one more search."""
+    before = result.evidence
+    evidence = replace(
+        before,
+        admissible=before.admissible + tally.admissible,
+        judged=before.judged + tally.held,
+        ties=before.ties + tally.ties,
+        undecided=before.undecided + tally.undecided,
+        hypothesis_examples=before.hypothesis_examples + tally.hypothesis_examples,
+    )
+    return replace(result, points=result.points + tally.points, evidence=evidence)
 
 
 def certified(certificate: Certificate) -> str:

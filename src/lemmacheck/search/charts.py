@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lemmacheck.core.primitives.record import Floats as Floats
 from lemmacheck.search.algebra import Algebra
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 EDGE = 750.0

@@ -13,6 +13,19 @@ from lemmacheck.search.scorer import Aim, Batch, Penalty, Scorer
 
 _MEMORY = 10
 """The steps that L-BFGS remembers."""
+_OWN_STEP, _AFTER_A_MISS = 0.7, 0.93
+"""The chance that a chain tries a step like its last good one; and what a miss multiplies that step by."""
+_AVOID_TIES = 0.6
+"""The chance that a run of mutations favours the chains that are not at a tie."""
+_WORK_OF_A_MOVE, _MOST_MOVES = 5e-4, 12
+"""A batch tries one kind of move for each so much of its work."""
+_LONG_SEQUENCE = 32
+_STAGES, _HEAVIER = 8, 8
+"""Of the method of multipliers: how many there are at most, and the factor on the penalty from each to the next."""
+_LONGEST_STEP = 8
+"""In any one coordinate."""
+_REVIEW, _FAIR_SHARE = 12, 0.02
+"""Every so many steps, a descent stops unless some column has closed this share of its distance to zero."""
 
 
 def evolve(
@@ -24,18 +37,18 @@ def evolve(
     score = rank(start) if rank else start.score
     steps = np.power(10, rng.uniform(-2, 1, count))
     # Where an evaluation is dear, each batch tries several kinds of move.
-    groups = int(np.clip(scorer.step_work / 5e-4, 1, min(12, count // 2)))
+    groups = int(np.clip(scorer.step_work / _WORK_OF_A_MOVE, 1, min(_MOST_MOVES, count // 2)))
     cuts = [slice(k * count // groups, (k + 1) * count // groups) for k in range(groups)]
     # A tie is an easy place to get to, and seldom a way further. Some runs favour the chains not at one.
-    tie = 10 ** rng.uniform(-12, -3) if not rank and rng.random() < 0.6 else -np.inf
+    tie = 10 ** rng.uniform(-12, -3) if not rank and rng.random() < _AVOID_TIES else -np.inf
     for round_ in range(1, rounds + 1):
         tried = np.where(
-            rng.random(count) < 0.7, steps * np.exp(rng.normal(size=count)), 10 ** rng.uniform(-5.5, 1.5, count)
+            rng.random(count) < _OWN_STEP, steps * np.exp(rng.normal(size=count)), 10 ** rng.uniform(-5.5, 1.5, count)
         )
         moved = scorer.space.clip(np.concatenate([mover.move(z[:, cut], tried[cut], z) for cut in cuts], axis=1))
         batch = scorer.probe(moved, aim, np.inf if rank else score)
         new = rank(batch) if rank else batch.score
-        steps = np.where(new < score, tried.clip(1e-12, 30), steps * 0.93)
+        steps = np.where(new < score, tried.clip(1e-12, 30), steps * _AFTER_A_MISS)
         z, score = np.where(new <= score, moved, z), np.minimum(new, score)
         if round_ % max(2, rounds // 10) == 0:
             order = np.argsort(np.where((score < tie) & (score > score.min()), 1.0, score))
@@ -60,7 +73,7 @@ def _dot(a: Floats, b: Floats) -> Floats:
 
 def _smoother(scorer: Scorer, count: int) -> Callable[[Floats], Floats]:
     """A preconditioner. In half of the columns it lets a long sequence bend as a whole, as a random walk would."""
-    long = [(b.rows, b.variable.shape[0]) for b in scorer.space.blocks if b.variable.shape[:1] >= (32,)]
+    long = [(b.rows, b.variable.shape[0]) for b in scorer.space.blocks if b.variable.shape[:1] >= (_LONG_SEQUENCE,)]
     strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
 
     def smooth(v: Floats) -> Floats:
@@ -79,15 +92,15 @@ def descend(scorer: Scorer, z: Floats, aim: Aim, rounds: int) -> Batch:
     z, weight = scorer.space.clip(z), np.power(10, 8 * scorer.rng.random(len(z.T)) ** 2)
     shift = 0.1 / weight
     lowest = np.inf
-    for stage in range(8):
+    for stage in range(_STAGES):
         batch, slacks = _quasi_newton(scorer, z, aim, rounds, _penalty(weight, shift))
         if slacks is None or not ((slacks < shift).any(axis=0) & (batch.score > 1e-12)).any():
             break
         before, lowest = lowest, batch.score.min()
         if stage >= 3 and not lowest < before / 2:
             break
-        z, weight = batch.z, weight * 8
-        shift = np.fmax(shift - slacks, 0) / 8 + 0.03 / weight
+        z, weight = batch.z, weight * _HEAVIER
+        shift = np.fmax(shift - slacks, 0) / _HEAVIER + 0.03 / weight
     return batch
 
 
@@ -110,7 +123,7 @@ def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Pen
         for k in reversed(range(depth)):
             direction += (shares[k] - curvatures[k] * _dot(changes[k], direction)) * moves[k]
         length = np.abs(direction).max(axis=0)
-        step = np.minimum(step, 8 / (length + 1e-300))
+        step = np.minimum(step, _LONGEST_STEP / (length + 1e-300))
         moved = scorer.space.clip(z + step * direction)
         batch, new, slope = scorer.slope(moved, aim, penalty)
         better = new < merit
@@ -128,9 +141,8 @@ def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Pen
         z, gradient = np.where(better, moved, z), np.where(better, slope, gradient)
         merit, score = np.where(better, new, merit), np.where(better, batch.score, score)
         slacks = None if batch.slacks is None or slacks is None else np.where(better, batch.slacks, slacks)
-        if round_ % 12 == 0:
-            # Stop when no column is still closing a fair share of its distance to zero.
-            if not (checkpoint - merit > 0.02 * np.abs(merit) + 1e-14).any():
+        if round_ % _REVIEW == 0:
+            if not (checkpoint - merit > _FAIR_SHARE * np.abs(merit) + 1e-14).any():
                 break
             checkpoint = merit
     return Batch(z, score), slacks

@@ -12,6 +12,7 @@ import numpy as np
 
 from lemmacheck.core.graph import ancestors, inputs
 from lemmacheck.core.statement import Statement, Variable
+from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.algebra import Algebra
 from lemmacheck.search.charts import Floats, Indices, Mask
@@ -25,19 +26,8 @@ Direction = tuple[Variable, Indices]
 """A variable, and an array of -1, 0 and 1 along which it can move and stay of its kind."""
 
 
-def conjuncts(statement: Statement, relation: int) -> list[int]:
-    found, pending = [], [relation]
-    while pending:
-        node = statement.nodes[position := pending.pop()]
-        if node.op in ("and", "all", "join") or (node.op == "pick" and statement.nodes[node.args[0]].op == "join"):
-            pending += reversed(node.args)
-        else:
-            found.append(position)
-    return found
-
-
 def equations(statement: Statement) -> list[int]:
-    parts = (part for h in statement.assumptions if h.variable is None for part in conjuncts(statement, h.node))
+    parts = (part for h in statement.assumptions if h.variable is None for part in conjuncts(statement.nodes, h.node))
     return [part for part in dict.fromkeys(parts) if statement.nodes[part].op == "eq"]
 
 
@@ -49,7 +39,7 @@ class Equation(NamedTuple):
 def _first_on_reals(statement: Statement, unsolved: list[int]) -> Equation | None:
     """Integers are left out: their equations are met by sweeping."""
     for hypothesis in statement.assumptions if unsolved else ():
-        own = set(unsolved).intersection(conjuncts(statement, hypothesis.node))
+        own = set(unsolved).intersection(conjuncts(statement.nodes, hypothesis.node))
         used = inputs(statement.nodes, ancestors(statement.nodes, own))
         if reals := [v.name for v in statement.variables if v.name in used and not v.integer]:
             return Equation(hypothesis.text, reals)

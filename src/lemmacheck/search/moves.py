@@ -1,12 +1,29 @@
 """Mutations. A move chooses some entries of each point, and does one thing to them."""
 
+from itertools import accumulate
+
 import numpy as np
 
-from lemmacheck.search.charts import Floats, Mask
+from lemmacheck.search.charts import FAR, Floats, Mask
 from lemmacheck.search.sampling import Sampler, Samplers
 
 _SATURATED = 12.0
 """An entry further out than this would not notice a small step, so some moves bring it back here first."""
+_MODERATE = 40
+"""Entries are cut to this before two points are subtracted, so that one on an edge does not swamp the others."""
+_LONG = 32
+"""The entries from which a change to a single one seldom matters."""
+_TWO_VARIABLES = 0.3
+"""The chance that a move changes a second variable."""
+_TWINS_NARROW, _ABOUT_THE_MEAN = 0.6, 0.6
+"""The chances that `narrow` takes two like variables, and otherwise that it goes to the mean in place of zero."""
+
+# How often each kind is taken, in percent. They were tuned on the benchmark's false claims.
+_MOVES = {"jitter": 12, "follow others": 15, "scale": 4, "narrow": 4, "shift twins": 7, "one variable": 58}
+_CHANGES = {"shift": 25, "unsaturate": 15, "scale": 10, "negate": 6, "redraw": 14, "copy": 10, "rearrange": 20}
+_ENTRIES = {"one": 40, "a few": 10, "all": 8, "one level": 17, "a stretch": 17, "periodic": 8}
+_ENTRIES_OF_A_LONG_ONE = _ENTRIES | {"one": 20, "a few": 30}
+_REARRANGEMENTS = {"swap": 25, "shift": 25, "repeat": 25, "bump": 25}
 
 
 class Mover:
@@ -16,28 +33,32 @@ class Mover:
         weights = np.array([sampler.size**0.4 for sampler in self._each])
         self._odds = np.cumsum(weights / weights.sum())
 
+    def _choose(self, percentages: dict[str, int]) -> str:
+        left = 100 * self.rng.random()
+        return next(kind for kind, bound in zip(percentages, accumulate(percentages.values())) if left < bound)
+
     def move(self, z: Floats, steps: Floats, others: Floats) -> Floats:
         """One kind of mutation, applied to each column of `z` with its own step. It may learn from `others`."""
         rng, count = self.rng, z.shape[1]
-        kind = rng.random()
-        if kind < 0.12:
+        kind = self._choose(_MOVES)
+        if kind == "jitter":
             return np.asarray(z + rng.normal(size=z.shape) * (steps / len(z) ** 0.25))
-        if kind < 0.27:
+        if kind == "follow others":
             a, b = rng.integers(others.shape[1], size=(2, count))
-            difference = others[:, a].clip(-40, 40) - others[:, b].clip(-40, 40)
+            difference = others[:, a].clip(-_MODERATE, _MODERATE) - others[:, b].clip(-_MODERATE, _MODERATE)
             return np.asarray(z + difference * 10 ** rng.uniform(-1.5, 0.1, count))
-        if kind < 0.31:
-            return np.where(np.abs(z) < 700, z * np.exp(rng.normal(size=count) * steps.clip(0, 1)), z)
-        if kind < 0.35:
+        if kind == "scale":
+            return np.where(np.abs(z) < FAR, z * np.exp(rng.normal(size=count) * steps.clip(0, 1)), z)
+        if kind == "narrow":
             return self.narrow(z)
         z = z.copy()
-        if kind < 0.42 and self.samplers.twins:
+        if kind == "shift twins" and self.samplers.twins:
             shift = rng.normal(size=z.shape) * steps
             first, second = self.samplers.twins[rng.integers(len(self.samplers.twins))]
             z[first] += shift[first]
             z[second] += shift[first]
             return z
-        for _ in range(1 + (rng.random() < 0.3)):
+        for _ in range(1 + (rng.random() < _TWO_VARIABLES)):
             sampler = self._each[min(int(self._odds.searchsorted(rng.random())), len(self._each) - 1)]
             z[sampler.block.rows] = self._mutate(z[sampler.block.rows], steps, sampler)
         return z
@@ -46,13 +67,13 @@ class Mover:
         """Draw together, or now and then apart: two variables, the entries of one, or one and its centre."""
         rng, twins, z = self.rng, self.samplers.twins, z.copy()
         factor = 10 ** rng.uniform(-2, 0.7, z.shape[1])
-        if twins and rng.random() < 0.6:
+        if twins and rng.random() < _TWINS_NARROW:
             first, second = twins[rng.integers(len(twins))]
             middle, half = (z[first] + z[second]) / 2, (z[first] - z[second]) / 2 * factor
             z[first], z[second] = middle + half, middle - half
         else:
             x = z[self._each[rng.integers(len(self._each))].block.rows]
-            centre = x.mean(axis=0) if len(x) > 1 and rng.random() < 0.6 else 0.0
+            centre = x.mean(axis=0) if len(x) > 1 and rng.random() < _ABOUT_THE_MEAN else 0.0
             x[...] = centre + (x - centre) * factor
         return z
 
@@ -75,18 +96,18 @@ class Mover:
     def _entries(self, x: Floats, sampler: Sampler) -> Mask:
         """One entry, a few, all, a stretch of rounds, every so many rounds, or all those at one level."""
         rng, (size, count) = self.rng, x.shape
-        kind, position = rng.random(), np.arange(size)[:, None]
+        kind, position = self._choose(_ENTRIES if size < _LONG else _ENTRIES_OF_A_LONG_ONE), np.arange(size)[:, None]
         one = rng.integers(size, size=count)
-        if kind < (0.4 if size < 32 else 0.2):
+        if kind == "one":
             return np.asarray(position == one)
-        if kind < 0.5:
+        if kind == "a few":
             return np.asarray((rng.random(x.shape) < size ** -rng.random(count)) | (position == one))
-        if kind < 0.58:
+        if kind == "all":
             return np.ones(x.shape, dtype=bool)
-        if kind < 0.75:
+        if kind == "one level":
             return np.asarray(x == x[one, np.arange(count)])
         time, start = position // sampler.lanes, one // sampler.lanes
-        if kind < 0.92:
+        if kind == "a stretch":
             mask = np.abs(time - start) < sampler.rounds ** rng.random(count) - 0.3
         else:
             mask = (time - start) % rng.integers(2, 5, count) == 0
@@ -94,20 +115,20 @@ class Mover:
 
     def _mutate(self, x: Floats, steps: Floats, sampler: Sampler) -> Floats:
         rng, (size, count) = self.rng, x.shape
-        kind, columns = rng.random(), np.arange(count)
-        if size > 1 and kind > 0.8:
+        kind, columns = self._choose(_CHANGES), np.arange(count)
+        if size > 1 and kind == "rearrange":
             return self._rearrange(x, steps, sampler)
         mask = self._entries(x, sampler) if size > 1 else True
-        if kind < 0.25:
+        if kind in ("shift", "rearrange"):
             new = x + rng.normal(size=count) * steps
-        elif kind < 0.4:
+        elif kind == "unsaturate":
             new = x.clip(-_SATURATED, _SATURATED) * rng.choice([1, 0.4], count) + rng.normal(size=x.shape) * steps
-        elif kind < 0.5:
+        elif kind == "scale":
             new = x * np.exp(rng.normal(size=count) * steps.clip(0, 2))
-        elif kind < 0.56:
+        elif kind == "negate":
             new = -x
-        elif kind < 0.7 or size == 1:
-            new = sampler.levels(count) if kind < 0.8 else x + rng.normal(size=count) * steps
+        elif kind == "redraw" or size == 1:
+            new = sampler.levels(count)
         else:
             new = x[rng.integers(size, size=count), columns]
         return np.where(mask, new, x)
@@ -115,16 +136,16 @@ class Mover:
     def _rearrange(self, x: Floats, steps: Floats, sampler: Sampler) -> Floats:
         """Swap two entries, shift or repeat a stretch of rounds, or add a smooth bump."""
         rng, (size, count) = self.rng, x.shape
-        kind, columns, position = rng.random(), np.arange(count), np.arange(size)[:, None]
+        kind, columns, position = self._choose(_REARRANGEMENTS), np.arange(count), np.arange(size)[:, None]
         time, lane, rounds = position // sampler.lanes, position % sampler.lanes, sampler.rounds
         start, length = rng.integers(rounds, size=count), (rounds ** rng.random(count)).astype(int)
-        if kind < 0.25 or rounds < 4:
+        if kind == "swap" or rounds < 4:
             a, b = rng.integers(size, size=(2, count))
             return x[np.where(position == a, b, np.where(position == b, a, position)), columns]
-        if kind < 0.5:
+        if kind == "shift":
             shift = rng.choice([-2, -1, 1, 2], count)
             source = np.where(time >= start, (time + shift).clip(0, rounds - 1), time)
-        elif kind < 0.75:
+        elif kind == "repeat":
             first = np.minimum(start, rounds - length)
             repeated = first + (time - first) % length
             source = np.where((time >= first) | (rng.random(count) < 0.5), repeated, time)

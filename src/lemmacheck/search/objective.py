@@ -5,9 +5,9 @@ from fractions import Fraction
 import numpy as np
 
 from lemmacheck.core.primitives.arrays import spread
+from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
 from lemmacheck.search.charts import Floats
-from lemmacheck.search.equalities import conjuncts
 from lemmacheck.search.floats import FloatProgram, Tape
 from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
@@ -30,7 +30,9 @@ class Objective:
                 (graph.op("add", x, graph.number(Fraction(1, 2))), x) for v, x in zip(variables, moved) if v.integer
             ]
             conditions += [graph.op("eq", graph.op("floor", shifted), x) for shifted, x in nearest]
-        unmet = [part for h in statement.assumptions if h.variable not in met for part in conjuncts(statement, h.node)]
+        unmet = [
+            part for h in statement.assumptions if h.variable not in met for part in conjuncts(statement.nodes, h.node)
+        ]
         conditions += graph.copy(nodes, [part for part in unmet if nodes[part].op != "const"], copies)
         targets = graph.copy(nodes, [link.node for link in statement.links], copies)
 

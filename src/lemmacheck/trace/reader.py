@@ -16,6 +16,7 @@ from lemmacheck.core.graph import INT
 from lemmacheck.core.pace import pace
 from lemmacheck.core.statement import Link, Point, Statement, Variable
 from lemmacheck.errors import ClaimError, TooLarge
+from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.language import domains
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.domains import Adversary, Domain
@@ -244,7 +245,7 @@ class Reader:
         text, self._line = tracer.returned or ("", self.claim.line)
         conclusion = relation(result, f"The result of {self.claim.name}")
         is_chain = isinstance(result, Chain)
-        links = result.links if is_chain else _conjuncts(tracer, conclusion.node, text, self._line)
+        links = result.links if is_chain else _links(tracer, conclusion.node, text, self._line)
         nodes = tracer.nodes
         nothing = tracer.compared_nothing and all(
             nodes[k.node].op == "const" and all(nodes[k.node].param) for k in links
@@ -302,15 +303,6 @@ def _unknown_size(tracer: Tracer, names: Collection[str]) -> UnknownSize:
     return UnknownSize(name, *limits)
 
 
-def _conjuncts(tracer: Tracer, conclusion: int, text: str, line: int) -> list[Link]:
-    """The comparisons that must all hold, as far as the conclusion comes apart into them."""
-    links, pending = {}, [conclusion]
-    while pending:
-        position = pending.pop()
-        op, args, shape, param, *_ = tracer.nodes[position]
-        whole = op == "pick" and len(set(param)) == prod(tracer.nodes[args[0]].shape)
-        if prod(shape) and (op in ("and", "all", "join") or whole):
-            pending += reversed(args)
-        else:
-            links[position] = tracer.comparisons.get(position) or Link(position, text, line)
-    return list(links.values())
+def _links(tracer: Tracer, conclusion: int, text: str, line: int) -> list[Link]:
+    parts = conjuncts(tracer.nodes, conclusion)
+    return [tracer.comparisons.get(part) or Link(part, text, line) for part in parts]

@@ -18,6 +18,8 @@ _WHOLE_REACH = 16
 """How far an integer moves each way, at least."""
 _HUGE_INTEGER = 10_000
 """A larger one is drawn on a logarithmic scale."""
+_NEAR, _DECADES = 2.5, 2
+"""A real is too, if it is within 10**-_NEAR of its range from a bound; or, without a range, so many decades from 1."""
 
 
 @dataclass(frozen=True)
@@ -125,9 +127,9 @@ def _axis(name: str, index: tuple[int, ...], kind: str, value: Fraction, lo: flo
     distance, width = way * (value - origin), hi - lo
     if distance > 0:
         decades = math.log10(distance.numerator) - math.log10(distance.denominator)
-        top = math.log10(width) if math.isfinite(width) else max(decades, 0) + 2
-        near_a_bound = decades < top - 2.5 if math.isfinite(width) else ends and decades < -2
-        if near_a_bound or (math.isinf(width) and decades > 2):
+        top = math.log10(width) if math.isfinite(width) else max(decades, 0) + _DECADES
+        near_a_bound = decades < top - _NEAR if math.isfinite(width) else ends and decades < -_DECADES
+        if near_a_bound or (math.isinf(width) and decades > _DECADES):
             return PlotAxis(
                 name, index, kind, min(decades, top - 2, 0 if top > 3 else top) - 2, decades, top, origin, way
             )

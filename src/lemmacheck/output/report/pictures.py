@@ -24,6 +24,11 @@ from lemmacheck.output.report.sections import Region, Section
 _COLOURS = {name: f"#0101{k:02x}" for k, name in enumerate(["ink", "line", "refuted", "undefined", "outside", "card"])}
 _SHADES = {Region.FAILS: "refuted", Region.UNDEFINED: "undefined", Region.OUTSIDE: "outside"}
 _OPACITY, _TICK_STEPS = 0.3, [1, 2, 5, 10]
+_INCHES = 4.2, 2.7
+_FRAME, _FRAME_BESIDE_A_BAR, _BAR = (0.19, 0.17, 0.76, 0.77), (0.17, 0.17, 0.65, 0.77), (0.84, 0.17, 0.025, 0.77)
+"""Left, bottom, width and height, as shares of the picture."""
+_SHALLOW, _STEEP = 12, 1e3
+"""A failure this many times smaller than the largest margin would not show, and nor would margins this far apart."""
 _STYLE = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], _COLOURS["ink"]),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.formatter.useoffset", "text.parse_math"], False),
@@ -41,7 +46,7 @@ def _canvas(salt: str) -> Iterator[Axes]:
     # The browser chooses the fonts, so a glyph that Matplotlib's own lack is no matter.
     with mpl.style.context(["default", _STYLE | {"svg.hashsalt": salt}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        plot = Figure(figsize=(4.2, 2.7)).add_axes((0.19, 0.17, 0.76, 0.77))
+        plot = Figure(figsize=_INCHES).add_axes(_FRAME)
         # Given their places, the labels and the title are not measured, which is much of the time of a drawing.
         plot.xaxis.set_label_coords(0.5, -0.14)
         plot.yaxis.set_label_coords(-0.19, 0.5)
@@ -101,7 +106,7 @@ def _line(plot: Axes, section: Section) -> None:
             plot.axvspan(edges[start], edges[end], color=_COLOURS[_SHADES[regions[start]]], alpha=_OPACITY, lw=0)
     shown = np.isfinite(y) | (regions > Region.FAILS)
     depth, height = -np.nanmin(y, initial=0), np.nanmax(y, initial=0)
-    decades = axis.origin is not None and 0 < np.nanmin(y, initial=1) < height / 1e3
+    decades = axis.origin is not None and 0 < np.nanmin(y, initial=1) < height / _STEEP
     if decades:
         y = np.log10(y)
     else:
@@ -110,7 +115,7 @@ def _line(plot: Axes, section: Section) -> None:
     _mark(plot, axis.centre, float(np.nan_to_num(y[np.argmin(abs(x - axis.centre))])))
     inside = np.flatnonzero(regions != Region.OUTSIDE) if whole else [0, len(x) - 1]
     plot.set(xlim=(edges[inside[0]], edges[inside[-1] + 1]), ylabel="relative margin")
-    if 1e-300 < depth < height / 12:  # a shallow failure would not show beside the rest
+    if 1e-300 < depth < height / _SHALLOW:
         plot.set_yscale("asinh", linear_width=depth / 4)
         plot.set_yticks([float(f"{tick:.1g}") for tick in (-depth, 0, np.sqrt(depth * height), height)])
         plot.minorticks_off()
@@ -146,9 +151,9 @@ def sequence(name: str, values: Floats, salt: str) -> Markup:
             plot.yaxis.set_major_locator(MaxNLocator(4))
         else:
             image = plot.imshow(values.T, aspect="auto", interpolation="none", cmap="cividis")
-            plot.set(xlabel="t", ylabel=f"i, in {name}[t, i]", position=(0.17, 0.17, 0.65, 0.77))
+            plot.set(xlabel="t", ylabel=f"i, in {name}[t, i]", position=_FRAME_BESIDE_A_BAR)
             plot.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-            bar = plot.figure.colorbar(image, plot.figure.add_axes((0.84, 0.17, 0.025, 0.77)), ticks=MaxNLocator(2))
+            bar = plot.figure.colorbar(image, plot.figure.add_axes(_BAR), ticks=MaxNLocator(2))
             bar.outline.set_visible(False)
         plot.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         return _svg(plot)

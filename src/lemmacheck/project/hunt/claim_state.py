@@ -169,18 +169,8 @@ def _stopped_at_a_given_point(result: Result) -> bool:
 
 
 def _with_evidence(result: Result, job_result: JobResult) -> Result:
-    evidence, tally = result.evidence, job_result.tally
-    sizes = {tuple(sizes.items()): sizes for sizes in (*evidence.sizes, *job_result.sizes) if sizes}
-    evidence = replace(
-        evidence,
-        admissible=evidence.admissible + tally.admissible,
-        judged=evidence.judged + tally.held,
-        ties=evidence.ties + tally.ties,
-        undecided=evidence.undecided + tally.undecided,
-        hypothesis_examples=evidence.hypothesis_examples + tally.hypothesis_examples,
-        sizes=tuple(sizes.values()),
-        skipped=tuple(skipped for skipped in evidence.skipped if skipped[0] not in job_result.sizes),
-        closest=None,
-        approaches=(),
-    )
-    return replace(result, points=result.points + tally.points, evidence=evidence)
+    before = result.evidence
+    sizes = {tuple(sizes.items()): sizes for sizes in (*before.sizes, *job_result.sizes) if sizes}
+    skipped = tuple(skipped for skipped in before.skipped if skipped[0] not in job_result.sizes)
+    covered = replace(before, sizes=tuple(sizes.values()), skipped=skipped, closest=None, approaches=())
+    return evidence.counted(replace(result, evidence=covered), job_result.tally)
