@@ -8,7 +8,8 @@ from lemmacheck.core.graph import Node
 
 def conjuncts(nodes: Sequence[Node], relation: int) -> list[int]:
     """The parts of a relation, as far as it comes apart. It is true exactly if every entry of every part is."""
-    found, pending = {}, [relation]
+    found: dict[int, None] = {}
+    pending = [relation]
     while pending:
         position = pending.pop()
         op, args, shape, param, *_ = nodes[position]

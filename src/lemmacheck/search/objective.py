@@ -30,9 +30,7 @@ class Objective:
                 (graph.op("add", x, graph.number(Fraction(1, 2))), x) for v, x in zip(variables, moved) if v.integer
             ]
             conditions += [graph.op("eq", graph.op("floor", shifted), x) for shifted, x in nearest]
-        unmet = [
-            part for h in statement.assumptions if h.variable not in met for part in conjuncts(statement.nodes, h.node)
-        ]
+        unmet = [part for h in statement.assumptions if h.variable not in met for part in conjuncts(nodes, h.node)]
         conditions += graph.copy(nodes, [part for part in unmet if nodes[part].op != "const"], copies)
         targets = graph.copy(nodes, [link.node for link in statement.links], copies)
 

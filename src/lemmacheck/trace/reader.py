@@ -274,7 +274,7 @@ def _is_our_fault(error: BaseException, file: str) -> bool:
     path = Path(file)
     if isinstance(error, ClaimError) or not path.is_relative_to(_PACKAGE):
         return False
-    inner = path.relative_to(_PACKAGE).parts[0] == "core" or path.stem in _BOOKKEEPING
+    inner = path.relative_to(_PACKAGE).parts[0] in ("core", "graphs") or path.stem in _BOOKKEEPING
     return inner or isinstance(error, AssertionError | NameError | NotImplementedError | ImportError)
 
 
