@@ -168,4 +168,6 @@ def test_a_binder_may_bind_several_variables_of_any_shape(monkeypatch):
     finally:
         CURRENT.reset(token)
     assert settled(tracer.nodes, [node], {"x": [1, 3]}) == [19]
-    assert FloatProgram(tracer.nodes, [node]).run({"x": np.array([[1.0], [3.0]])})[node].tolist() == [19]
+    assert FloatProgram(tracer.nodes, [node], None, PRIMITIVES).run({"x": np.array([[1.0], [3.0]])})[node].tolist() == [
+        19
+    ]

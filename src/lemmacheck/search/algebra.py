@@ -7,10 +7,10 @@ from math import prod
 import numpy as np
 
 from lemmacheck.core.graph import Rational, Shape
-from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.logic import SLOPES_OF_A_CHOICE
 from lemmacheck.core.primitives.record import Entrywise, Floats, Rule
 from lemmacheck.graphs.builder import Builder
+from lemmacheck.search.float_rules import FLOAT_PRIMITIVES
 
 
 def _floats_only(name: str, floats: Rule, *slopes: Rule | None, rounds: bool = True) -> Entrywise:
@@ -26,7 +26,7 @@ def _gap_slope(numerator: Rule) -> Rule:
     return lambda ops, g, y, a, b, floor: np.where(g, g * numerator(y, a, b) / (np.abs(a) + np.abs(b) + floor), 0.0)
 
 
-SEARCH_PRIMITIVES = PRIMITIVES | {
+SEARCH_PRIMITIVES = FLOAT_PRIMITIVES | {
     record.name: record
     for record in (
         _floats_only(

@@ -4,68 +4,31 @@ The batch is the last axis of every array. A constant's is of length one.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from operator import is_, itemgetter
 from typing import Any
 
 import numpy as np
 
+from lemmacheck import costs
 from lemmacheck.core.exact import Inputs, cost
-from lemmacheck.core.graph import Body, Node, Shape, ancestors, descendants, inputs
+from lemmacheck.core.graph import Body, Node, Shape, descendants
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import Pick, spread
 from lemmacheck.core.primitives.binder import Binder
-from lemmacheck.core.primitives.operations import Integers, Operations
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
-from lemmacheck.graphs.composites import COMPOSITES
-from lemmacheck.graphs.values import settled, to_floats
+from lemmacheck.search.float_graph import FloatGraph, Run
+from lemmacheck.search.float_rules import EPSILON, FLOAT_PRIMITIVES, ON_FLOATS, finite_part, rounding_noise
+from lemmacheck.search.tape.lowering import NotOnTape
+from lemmacheck.search.tape.program import LANES, TapeProgram
 
-Tape = list[Any]
-"""The values of a run, by node. None stands for one that is not kept."""
-EPSILON = 2.0**-52
+_LONG = 1000
+"""The NumPy calls of a run from which a tape repays the tenth of a second that the first one takes to start."""
 _CACHED_POINTS = 4096
 """A batch of this length stays in the processor's cache."""
 _CALLS_TO_JOIN = 40
 """NumPy calls that it takes to add one more binder to a batch of them."""
-
-
-class _OnFloats(Operations[Any]):
-    """Runs a slope on a batch of floats."""
-
-    def __init__(self) -> None:
-        vars(self).update({name: record.floats for name, record in PRIMITIVES.items() if isinstance(record, Entrywise)})
-        # A slope only multiplies by truths, adds them up or branches on them, so they need not become floats.
-        vars(self).update(eq=np.equal, lt=np.less, sign=np.sign)
-
-    def __getattr__(self, op: str) -> Rule:
-        return COMPOSITES[op].lowered(self, Node(op, (), ()))
-
-    def apply(self, op: str, args: Sequence[Floats], shape: Shape, param: object = None) -> Floats:
-        node = Node(op, (), shape, param)
-        if op in COMPOSITES:
-            return np.asarray(COMPOSITES[op].lowered(self, node)(*args))
-        return np.asarray(PRIMITIVES[op].on_floats(node, [x.shape[:-1] for x in args])(*args))
-
-    def shape(self, x: Floats) -> Shape:
-        return x.shape[:-1]
-
-    def constant(self, integers: Integers) -> Floats:
-        return integers[..., None].astype(float)
-
-    def move(self, x: Floats, how: Callable[[Floats], Floats]) -> Floats:
-        return how(x)
-
-    def scatter(self, x: Floats, index: Floats, length: int, axis: int) -> Floats:
-        """In linear time. An index that is out of range goes to a spare row, which is dropped."""
-        batch = max(x.shape[-1], index.shape[-1])
-        x, index = spread(x, batch).swapaxes(0, axis), spread(index, batch).swapaxes(0, axis)
-        lanes = x[0].size
-        rows = np.where((index >= 0) & (index < length), index, length).astype(np.intp).reshape(len(x), lanes)
-        total = np.bincount((rows * lanes + np.arange(lanes)).ravel(), x.ravel(), (length + 1) * lanes)
-        return total[: length * lanes].reshape(length, *x.shape[1:]).swapaxes(0, axis)  # type: ignore[return-value]
-
-
-ON_FLOATS = _OnFloats()
 
 
 class FloatProgram:
@@ -76,37 +39,80 @@ class FloatProgram:
         nodes: Sequence[Node],
         outputs: Iterable[int],
         active: Collection[Hashable] | None = None,
-        primitives: Mapping[str, Primitive] = PRIMITIVES,
+        primitives: Mapping[str, Primitive] = FLOAT_PRIMITIVES,
+        *,
+        repeated: bool = False,
     ) -> None:
-        """`active` names the inputs that gradients are wanted for; by default all."""
-        self.nodes, self.outputs, self._primitives = nodes, list(outputs), primitives
-        order = ancestors(nodes, self.outputs)
-        self.inputs = inputs(nodes, order)
-        self._sources = [i for name, i in self.inputs.items() if active is None or name in active]
-        varying = descendants(nodes, order, self.inputs.values())
-        self._order = [i for i in order if i in varying and nodes[i].op != "input"]
-        self._batched_binders = _batched_binders(nodes, self._order)
+        """`active` names the inputs that gradients are wanted for; by default all.
 
-        # Constants come from ball arithmetic, so even 1 - exp(-1e-9) is right to the last bit.
-        fixed = list({arg for i in self._order for arg in nodes[i].args}.union(self.outputs) - varying)
-        self._blank: Tape = [None] * (order[-1] + 1 if order else 0)
-        for position, value in zip(fixed, settled(nodes, fixed)):
-            self._blank[position] = to_floats(value)[..., None]
+        A long graph whose runs will be `repeated` is put on a tape, if that is faster.
+        """
+        self._graph = graph = FloatGraph(nodes, outputs, active)
+        self.outputs, arrays = graph.outputs, _ArrayProgram(graph, primitives)
+        self.tape = _tape(graph, primitives, arrays.cost) if repeated and arrays.calls >= _LONG else None
+        self._program = self.tape or arrays
 
-        last_use = {arg: i for i in self._order for arg in nodes[i].args}
-        for output in self.outputs:
-            last_use[output] = -1
-        self._steps: list[tuple[Rule, tuple[int, ...], int, list[int]]] = []
+    @property
+    def cost(self) -> costs.Cost:
+        """Of a run without `keep`, by the points."""
+        return self._program.cost
+
+    @cached_property
+    def entries(self) -> int:
+        """About how many numbers a run computes for each point."""
+        return _entries(self._graph)
+
+    def run(self, given: Inputs, *, keep: bool = False) -> Run:
+        """The values by node: the outputs, and with `keep` all that `backward` needs."""
+        return self._program.run(given, keep=keep)
+
+    def backward(
+        self, run: Run, seeds: Mapping[int, Floats], *, noise: bool = False
+    ) -> tuple[dict[Hashable, Floats | None], Floats]:
+        """The gradient of the sum of seed times output, by input; and, if asked for, that sum's rounding noise.
+
+        The noise is the first-order estimate, epsilon times the sum of |adjoint times value| over the nodes.
+        """
+        return self._program.backward(run, seeds, noise=noise)
+
+
+def _entries(graph: FloatGraph) -> int:
+    return sum(cost(graph.nodes[i], graph.nodes) for i in graph.order) + 1
+
+
+def _tape(graph: FloatGraph, primitives: Mapping[str, Primitive], to_beat: costs.Cost) -> TapeProgram | None:
+    with suppress(NotOnTape):
+        if (tape := TapeProgram(graph, primitives)).cost.of(LANES) < to_beat.of(LANES):
+            return tape
+    return None
+
+
+class _ArrayProgram:
+    """Makes a NumPy call for each node."""
+
+    def __init__(self, graph: FloatGraph, primitives: Mapping[str, Primitive]) -> None:
+        self.graph, self.nodes, self._primitives, self._order = graph, graph.nodes, primitives, graph.order.copy()
+        self._batched_binders = _batched_binders(self.nodes, self._order)
+
+    @cached_property
+    def _forward(self) -> tuple[list[Any], list[tuple[Rule, tuple[int, ...], int, list[int]]]]:
+        """The values before a run; and for each step its rule, arguments and position, and the values it uses up."""
+        nodes, graph, steps = self.nodes, self.graph, []
+        blank: list[Any] = [None] * (max(graph.outputs, default=-1) + 1)
+        for position, value in graph.constants.items():
+            blank[position] = value
+        last_use = {arg: i for i in self._order for arg in nodes[i].args} | dict.fromkeys(graph.outputs, -1)
         for i in self._order:
             node, shapes = self._prepared(i)
-            rule, args = primitives[node.op].on_floats(node, shapes), node.args
+            rule, args = self._primitives[node.op].on_floats(node, shapes), node.args
             if batched := self._batched_binders.get(i):
                 if i == batched[0]:
-                    self._blank.append(None)
+                    blank.append(None)
                     every = tuple(arg for member in batched for arg in nodes[member].args)
-                    self._steps.append((_together(rule, len(batched)), every, len(self._blank) - 1, []))
-                rule, args = itemgetter(batched.index(i)), (len(self._blank) - 1,)
-            self._steps.append((rule, args, i, [arg for arg in node.args if last_use[arg] == i]))
+                    steps.append((_together(rule, len(batched)), every, len(blank) - 1, list[int]()))
+                rule, args = itemgetter(batched.index(i)), (len(blank) - 1,)
+            steps.append((rule, args, i, [arg for arg in node.args if last_use[arg] == i]))
+        return blank, steps
 
     @cached_property
     def calls(self) -> int:
@@ -118,9 +124,8 @@ class FloatProgram:
         )
 
     @cached_property
-    def entries(self) -> int:
-        """About how many numbers a run computes for each point."""
-        return sum(cost(self.nodes[i], self.nodes) for i in self._order) + 1
+    def cost(self) -> costs.Cost:
+        return costs.Cost(costs.BATCH.of(self.calls), costs.POINT.of(_entries(self.graph)))
 
     def _prepared(self, position: int) -> tuple[Node, list[Shape]]:
         node = self.nodes[position]
@@ -128,30 +133,30 @@ class FloatProgram:
             node = node._replace(param=_function(node.param))
         return node, [self.nodes[arg].shape for arg in node.args]
 
-    def run(self, given: Inputs, *, keep: bool = False) -> Tape:
-        """The values by node: the outputs, and with `keep` all that `backward` needs."""
-        tape = self._blank.copy()
-        for name, position in self.inputs.items():
-            tape[position] = given[name]
-        for rule, args, position, dead in self._steps:
+    def run(self, given: Inputs, *, keep: bool = False) -> Run:
+        blank, steps = self._forward
+        run = blank.copy()
+        for name, position in self.graph.inputs.items():
+            run[position] = given[name]
+        for rule, args, position, dead in steps:
             if len(args) == 2:
-                tape[position] = rule(tape[args[0]], tape[args[1]])
+                run[position] = rule(run[args[0]], run[args[1]])
             elif len(args) == 1:
-                tape[position] = rule(tape[args[0]])
+                run[position] = rule(run[args[0]])
             else:
-                tape[position] = rule(*[tape[arg] for arg in args])
+                run[position] = rule(*[run[arg] for arg in args])
             if not keep:
                 for arg in dead:
-                    tape[arg] = None
-        return tape
+                    run[arg] = None
+        return run
 
     @cached_property
     def _reverse(self) -> list[tuple[int, tuple[int, ...], bool, bool, list[tuple[int, Rule]]]]:
         """For each node, last first: its position and arguments, whether it picks, whether it rounds, its slopes."""
         nodes = self.nodes
-        active = descendants(nodes, self._order, self._sources)
+        active = descendants(nodes, self._order, self.graph.sources)
         # Zero times NaN in an untaken branch, or times an infinite slope, must not spoil the whole gradient.
-        exposed, steps = set(self.outputs), []
+        exposed, steps = set(self.graph.outputs), []
         for i in reversed(self._order):
             node, shapes = self._prepared(i)
             primitive = self._primitives[node.op]
@@ -173,36 +178,32 @@ class FloatProgram:
         return steps
 
     def backward(
-        self, tape: Tape, seeds: Mapping[int, Floats], *, noise: bool = False
+        self, run: Run, seeds: Mapping[int, Floats], *, noise: bool = False
     ) -> tuple[dict[Hashable, Floats | None], Floats]:
-        """The gradient of the sum of seed times output, by input; and, if asked for, that sum's rounding noise.
-
-        The noise is the first-order estimate, epsilon times the sum of |adjoint times value| over the nodes.
-        """
         adjoints, owned = dict(seeds), set()
         total: Floats = np.zeros(())
         for position, args, picks, rounds, rules in self._reverse:
             if (g := adjoints.pop(position, None)) is None:
                 continue
-            out = tape[position]
+            out = run[position]
             if noise and rounds:
-                error = np.fmax(np.abs(g * out), 0.0)
+                error = rounding_noise(out, g)
                 total = total + (error if error.ndim == 1 else error.reshape(-1, error.shape[-1]).sum(axis=0))
             if picks:
                 source = args[0]
                 if source not in owned:
                     owned.add(source)
-                    adjoints[source] = np.add(np.zeros(tape[source].shape), adjoints.get(source, 0.0), order="C")
+                    adjoints[source] = np.add(np.zeros(run[source].shape), adjoints.get(source, 0.0), order="C")
                 rules[0][1](g, adjoints[source])
                 continue
-            values = [tape[arg] for arg in args]
+            values = [run[arg] for arg in args]
             for arg, rule in rules:
                 part = rule(g, out, *values)
                 if arg in owned:
                     adjoints[arg] += part
                 else:
                     adjoints[arg] = adjoints[arg] + part if arg in adjoints else part
-        return {name: adjoints.get(i) for name, i in self.inputs.items()}, total * EPSILON
+        return {name: adjoints.get(i) for name, i in self.graph.inputs.items()}, total * EPSILON
 
 
 def _batched_binders(nodes: Sequence[Node], order: list[int]) -> dict[int, list[int]]:
@@ -256,13 +257,7 @@ def _adding_in_place(pick: Node) -> Rule:
 
 
 def _shielded(rule: Rule) -> Rule:
-    """A slope that gives 0 in place of NaN or infinity."""
-
-    def shielded(*args: Floats) -> Floats:
-        part = rule(*args)
-        return np.where(np.isfinite(part), part, 0.0)
-
-    return shielded
+    return lambda *args: finite_part(rule(*args))
 
 
 def _narrowed(rule: Rule, shape: Shape) -> Rule:
@@ -282,7 +277,7 @@ class _FloatBody:
     """The function of a binder, ready to run on floats."""
 
     def __init__(self, body: Body) -> None:
-        self.result, self.program = body.result, FloatProgram(body.nodes, [body.result])
+        self.result, self.program = body.result, FloatProgram(body.nodes, [body.result], repeated=True)
         self._last: tuple[Sequence[Floats], list[Floats]] = (), []
 
     def __call__(self, *args: Floats) -> Floats:
@@ -297,8 +292,8 @@ class _FloatBody:
         if not (last_args and all(map(is_, args, last_args))):
             batch = max(arg.shape[-1] for arg in args)
             full = [np.broadcast_to(arg, (*arg.shape[:-1], batch)) for arg in args]
-            tape = self.program.run(dict(enumerate(full)), keep=True)
-            found, _ = self.program.backward(tape, {self.result: np.ones(batch)})
+            run = self.program.run(dict(enumerate(full)), keep=True)
+            found, _ = self.program.backward(run, {self.result: np.ones(batch)})
             gradients = [np.zeros(arg.shape) if (g := found.get(k)) is None else g for k, arg in enumerate(full)]
             self._last = args, gradients
         return gradients

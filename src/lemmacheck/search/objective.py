@@ -8,7 +8,8 @@ from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
 from lemmacheck.search.charts import Floats
-from lemmacheck.search.floats import FloatProgram, Tape
+from lemmacheck.search.float_graph import Run
+from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
 
@@ -47,20 +48,20 @@ class Objective:
         self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
         """The margins of the hypotheses that a point can miss."""
         outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
-        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES)
+        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES, repeated=True)
 
-    def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Tape, Floats, Floats | None]:
-        """The tape, the goals and the slacks of a batch."""
-        tape = self.program.run(self.space.given(z) | {_FLOOR: np.array([floor])}, keep=keep)
-        slacks = None if self.slacks is None else spread(tape[self.slacks], z.shape[1])
-        return tape, spread(tape[self.goals], z.shape[1]), slacks
+    def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Run, Floats, Floats | None]:
+        """The run, the goals and the slacks of a batch."""
+        run = self.program.run(self.space.given(z) | {_FLOOR: np.array([floor])}, keep=keep)
+        slacks = None if self.slacks is None else spread(run[self.slacks], z.shape[1])
+        return run, spread(run[self.goals], z.shape[1]), slacks
 
-    def backward(self, tape: Tape, on_goals: Floats, on_slacks: Floats | None, *, noise: bool) -> tuple[Floats, Floats]:
+    def backward(self, run: Run, on_goals: Floats, on_slacks: Floats | None, *, noise: bool) -> tuple[Floats, Floats]:
         """The gradient of a weighted sum of the goals and slacks, and its rounding noise if that is asked for."""
         seeds = {self.goals: on_goals}
         if self.slacks is not None and on_slacks is not None:
             seeds[self.slacks] = seeds.get(self.slacks, 0) + on_slacks
-        parts, error = self.program.backward(tape, seeds, noise=noise)
+        parts, error = self.program.backward(run, seeds, noise=noise)
         gradient = np.zeros((self.space.dimension, on_goals.shape[1]))
         for block in self.space.blocks:
             if (part := parts.get(block.variable.name)) is not None:

@@ -15,7 +15,7 @@ from lemmacheck.core.pace import pace
 from lemmacheck.core.statement import Statement
 from lemmacheck.effort import Effort
 from lemmacheck.search.charts import EDGE, Floats, Indices, Mask
-from lemmacheck.search.floats import Tape
+from lemmacheck.search.float_graph import Run
 from lemmacheck.search.objective import Objective
 from lemmacheck.search.space import Space
 
@@ -110,9 +110,8 @@ class Scorer:
 
     @cached_property
     def _batch_cost(self) -> costs.Cost:
-        program = self.objective.program
-        each = costs.POINT.of(program.entries) + costs.FLOAT_POINT.of(self.space.dimension)
-        return costs.Cost(costs.BATCH.of(program.calls), each)
+        fixed, each = self.objective.program.cost
+        return costs.Cost(fixed, each + costs.FLOAT_POINT.of(self.space.dimension))
 
     @cached_property
     def width(self) -> int:
@@ -141,32 +140,32 @@ class Scorer:
         _, batch = self._run(z, aim, keep=False)
         close = np.flatnonzero(batch.score < np.minimum(beat, _SMALL))
         if len(close):
-            tape, part = self._run(z[:, close], aim, keep=True)
-            noise = self.objective.backward(tape, _least_goal(part, aim), None, noise=True)[1]
+            run, part = self._run(z[:, close], aim, keep=True)
+            noise = self.objective.backward(run, _least_goal(part, aim), None, noise=True)[1]
             batch.score[close] += 2 * noise + _ROUNDING
         self.on_batch(batch, aim)
         return batch
 
     def slope(self, z: Floats, aim: Aim, penalty: Penalty) -> tuple[Scored, Floats, Floats]:
         """A batch with its merit and the merit's gradient."""
-        tape, batch = self._run(z, aim, keep=True)
+        run, batch = self._run(z, aim, keep=True)
         cost, on_slacks = (0.0, None) if batch.slacks is None else penalty(batch.slacks)
         close = bool((batch.score < _SMALL).any())
-        gradient, noise = self.objective.backward(tape, _least_goal(batch, aim), on_slacks, noise=close)
+        gradient, noise = self.objective.backward(run, _least_goal(batch, aim), on_slacks, noise=close)
         batch.score += 2 * noise + _ROUNDING
         self.on_batch(batch, aim)
         merit, free = batch.margin + cost + 2 * noise, self.space.lower < self.space.upper
         return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient) & free, gradient, 0.0)
 
-    def _run(self, z: Floats, aim: Aim, *, keep: bool) -> tuple[Tape, Scored]:
+    def _run(self, z: Floats, aim: Aim, *, keep: bool) -> tuple[Run, Scored]:
         self.charge(self._batch_cost.of(z.shape[1]) * (costs.WITH_GRADIENT if keep else 1))
-        tape, goals, slacks = self.objective.run(z, aim.floor, keep=keep)
+        run, goals, slacks = self.objective.run(z, aim.floor, keep=keep)
         margin = np.fmin.reduce(goals if aim.rows is None else goals[aim.rows])
         score = np.where(margin == margin, margin, INFEASIBLE)
         if slacks is not None:
             shortfall = np.fmin(np.maximum(-slacks, 0), 1.0).sum(axis=0)
             score = np.where(shortfall > 0, INFEASIBLE + shortfall, score)
-        return tape, Scored(z, score, goals, slacks, margin)
+        return run, Scored(z, score, goals, slacks, margin)
 
 
 def _least_goal(batch: Scored, aim: Aim) -> Floats:

@@ -18,6 +18,7 @@ from lemmacheck.core.primitives.linalg import Matrix
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
 from lemmacheck.core.statement import Point, Statement, flat
 from lemmacheck.graphs.values import to_float
+from lemmacheck.search.float_rules import FLOAT_PRIMITIVES
 from lemmacheck.search.floats import FloatProgram
 
 _RUNS = 24
@@ -129,7 +130,8 @@ def shaken(statement: Statement, point: Point) -> Shaken:
             if position in given:
                 nodes[position] = Node("input", (), node.shape, position)
         outputs = wanted | jumps | _loose_ends(nodes, given)
-        program = FloatProgram(nodes, outputs, (), {name: _Shaking(name, p, shaker) for name, p in PRIMITIVES.items()})
+        shaking = {name: _Shaking(name, primitive, shaker) for name, primitive in FLOAT_PRIMITIVES.items()}
+        program = FloatProgram(nodes, outputs, (), shaking)
         pace(_ENTRY_WORK * _RUNS * program.entries)
         tape = program.run(given)
     largest = max(float(np.abs(x).max(initial=0)) for x in given.values())

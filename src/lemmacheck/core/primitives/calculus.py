@@ -1,15 +1,16 @@
-"""Roots and integrals. Each binds one number, and its own arguments are the two ends."""
+"""Roots and integrals. Each binds one number, and its own arguments are the two ends.
 
-from collections.abc import Callable, Sequence
+Their rules on floats only steer the search, and are in `search/float_rules.py`.
+"""
+
+from collections.abc import Sequence
 from itertools import pairwise
 
 import flint
 import mpmath
-import numpy as np
 from flint import acb, arb, fmpq
 from mpmath import mpf
 
-from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.core.primitives.balls import (
     TIE_BITS,
     UNDEFINED,
@@ -26,10 +27,8 @@ from lemmacheck.core.primitives.balls import (
 )
 from lemmacheck.core.primitives.binder import Binder, ExactBody, SlopeBody
 from lemmacheck.core.primitives.operations import Operations, V
-from lemmacheck.core.primitives.record import Floats, Rule, entries
+from lemmacheck.core.primitives.record import Rule, entries
 
-_MOST_FLOAT_ROUNDS = 64
-_FLOAT_TOLERANCE = 4e-16
 _MOST_EXACT_ROUNDS = 1400
 """Enough to bisect from a long interval down to a zero. Only a jump or a pole takes them all."""
 _WIDENINGS = 8
@@ -37,42 +36,9 @@ _WIDENINGS = 8
 _QUADRATURES_KEPT = 256
 
 
-def _float_root(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
-    batch = max(arg.shape[-1] for arg in (lo, hi, *captured))
-    return _chandrupatla(lambda x: f(x, *captured), spread(lo, batch), spread(hi, batch))
-
-
 def _slope_of_root(ops: Operations[V], f: SlopeBody[V], which: int, g: V, x: V, lo: V, hi: V, *captured: V) -> V:
     """By the implicit function theorem."""
     return f.partial(1 + which)(x, *captured) * (-g / f.partial(0)(x, *captured))
-
-
-def _chandrupatla(f: Callable[[Floats], Floats], a: Floats, b: Floats) -> Floats:
-    """Chandrupatla's method, on a whole batch at once. It is several times faster than SciPy's."""
-    fa, fb = f(a), f(b)
-    if (open_ends := np.isnan(fa) & np.isnan(fb)).any():
-        fa = np.where(open_ends, (f((2 * a + b) / 3) - f((a + 2 * b) / 3)) * np.inf, fa)
-    fa, fb = np.where(np.isnan(fa), -fb * np.inf, fa), np.where(np.isnan(fb), -fa * np.inf, fb)
-    bracketed = np.sign(fa) * np.sign(fb) <= 0
-    best, done = np.where(np.abs(fa) < np.abs(fb), a, b), ~bracketed | (fa == 0) | (fb == 0)
-    t: Floats | float = 0.5
-    for _ in range(_MOST_FLOAT_ROUNDS):
-        x = a + t * (b - a)
-        fx = f(x)
-        same = (fx < 0) == (fa < 0)
-        c: Floats = np.where(same, a, b)
-        fc: Floats = np.where(same, fa, fb)
-        a, fa, b, fb = x, fx, np.where(same, b, a), np.where(same, fb, fa)
-        best = np.where(done, best, np.where(np.abs(fa) < np.abs(fb), a, b))
-        least = _FLOAT_TOLERANCE * np.abs(best) / np.abs(b - a)
-        done |= ~(least < 0.5) | (fx == 0) | np.isnan(fx)
-        if done.all():
-            break
-        xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
-        inverse_quadratic = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
-        t = np.where((phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi), inverse_quadratic, 0.5)
-        t = np.minimum(np.maximum(t, least), 1 - least)
-    return np.where(bracketed, best, np.nan)
 
 
 def _approach(f: Rule, a: Number, b: Number, bits: int) -> Number:
@@ -162,21 +128,6 @@ def _mp_root(function: ExactBody, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
     return UNDEFINED if (x := _approach(plain, lo, hi, mpmath.mp.prec)) is None else x
 
 
-# Tanh-sinh quadrature: the nodes as fractions of the interval, and their weights.
-_STEPS, _STEP = np.linspace(-3.1, 3.1, 125, retstep=True)
-_NODES = (1 / (1 + np.exp(-np.pi * np.sinh(_STEPS))))[:, None]
-_WEIGHTS = (np.pi * np.cosh(_STEPS) / (2 * np.cosh(np.pi / 2 * np.sinh(_STEPS))) ** 2 * _STEP)[:, None]
-
-
-def _float_integral(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
-    """The function, which may give an array, is called once: all the nodes are laid along the batch."""
-    batch = max(arg.shape[-1] for arg in (lo, hi, *captured))
-    x = spread(lo + (hi - lo) * _NODES, batch).ravel()
-    heights = spread(f(x, *(c if c.shape[-1] < batch else np.tile(c, len(_NODES)) for c in captured)), len(x))
-    total: Floats = (_WEIGHTS * heights.reshape(*heights.shape[:-1], len(_NODES), batch)).sum(axis=-2)
-    return (hi - lo) * total
-
-
 def _slope_of_integral(ops: Operations[V], f: SlopeBody[V], which: int, g: V, y: V, *args: V) -> V:
     return g * ops.apply("integral", args, ops.shape(args[2 + which]), f.partial(1 + which))
 
@@ -244,7 +195,7 @@ def _mp_integral(function: ExactBody, lo: mpf, hi: mpf, *captured: mpf) -> mpf:
 RECORDS = [
     Binder(
         "root",
-        _float_root,
+        NotImplemented,
         (None, None),
         _ball_root,
         _mp_root,
@@ -257,7 +208,7 @@ RECORDS = [
     ),
     Binder(
         "integral",
-        _float_integral,
+        NotImplemented,
         (lambda ops, f, g, y, lo, hi, *rest: -g * f(lo, *rest), lambda ops, f, g, y, lo, hi, *rest: g * f(hi, *rest)),
         _ball_integral,
         _mp_integral,
