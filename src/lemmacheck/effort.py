@@ -4,7 +4,10 @@ A fixed amount of work takes a seed along the same path on any machine. With a t
 An `Effort` is consulted between the steps of a search, and a `Limit` also cuts short a step that is under way.
 """
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lemmacheck.core.pace import Limit, Spent
 
@@ -47,6 +50,17 @@ class Effort:
         """Raise a fixed amount of work to at least this. A time stays as it is."""
         if self.deadline is None:
             self.allowance = max(self.allowance, work)
+
+    @contextmanager
+    def overdrawn(self) -> Iterator[None]:
+        """For steps that must be taken: their work is counted, but a fixed amount does not stop them. A time does."""
+        allowance = self.allowance
+        if self.deadline is None:
+            self.allowance = math.inf
+        try:
+            yield
+        finally:
+            self.allowance = allowance
 
     def extend(self) -> None:
         """Allow a twentieth more, from now."""

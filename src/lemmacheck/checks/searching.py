@@ -44,6 +44,7 @@ def search_claim(
 
     walk = SizeWalk(reader, effort)
     options = replace(options, adversaries=reader.adversary, adversaries_must_fit=not reader.varied)
+    options = replace(options, top_pending=walk.top_pending)
     return search(statements(), effort, options, tally), walk
 
 

@@ -1,7 +1,7 @@
 """The search as a whole: which size gets the next share of the effort."""
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -41,6 +41,8 @@ _HYPOTHESIS_SHARE, _HYPOTHESIS_WORK = 0.18, 0.3
 """Hypothesis gets this share of the effort, up to this much work."""
 _EXHAUSTING = 4 * DEFAULT_WORK
 """The default effort grows to this if it may finish a finite domain."""
+_FIRST_BATCHES, _LATER_BATCHES = 4, 30
+"""The batches that a large size is sure of: enough for its first look, and then for one climb."""
 _SMALL_DOMAIN = 64
 """So many points are all judged at once."""
 _SEARCH_OVERTIME, _SETTLING_OVERTIME = 0.3, 0.5
@@ -58,6 +60,8 @@ class SearchOptions:
     adversaries: "Adversaries | None" = None
     adversaries_must_fit: bool = True
     """False for a claim that we have changed: the user's adversaries were written for it as it stood."""
+    top_pending: Callable[[], bool] = lambda: False
+    """Whether the largest sizes are still to come. A fixed effort does not end before they have had a first look."""
     measuring: bool = False
     """If no witness is found, also measure how close each inequality came."""
 
@@ -115,6 +119,9 @@ class _Scheduler:
             self._run_hypothesis_alone() if self._hypothesis_alone else self._run_in_turns()
         except Spent as end:
             self.searched.overran = isinstance(end, Overrun)
+        with suppress(Spent):
+            while self._more and self.effort.deadline is None and self.options.top_pending():
+                self._take_up_a_size()
         if self._hypothesis_due:  # nothing survives without having met Hypothesis
             with suppress(Spent):
                 self._run_hypothesis()
@@ -164,7 +171,7 @@ class _Scheduler:
             return True
         if turn == count + 1 and count <= FIRST_SIZES:
             return False
-        if count <= _EARLY_SIZES and self._on_new_sizes < effort.allowance / 3:
+        if self.options.top_pending() or (count <= _EARLY_SIZES and self._on_new_sizes < effort.allowance / 3):
             return True
         return self._on_new_sizes < effort.used / 5 and (turn % 3 == 0 or count >= _MOST_SIZES)
 
@@ -176,6 +183,7 @@ class _Scheduler:
 
     def _take_up_a_size(self) -> None:
         """Exhaust the next statement if that is quick, and otherwise give it a first look."""
+        up_to_the_top = self.options.top_pending()
         if (statement := next(self._statements, None)) is None:
             self._more = False
             return
@@ -191,9 +199,15 @@ class _Scheduler:
         self._open.append(size := SizeSearch(queue, self.options.methods))
         if not self._hypothesis_alone:
             size.seeds += self.options.hints(scorer.space)
-            self._allow_batches(scorer, 4)
-            size.first_look(deep=len(self._open) == 1)
-            self._allow_batches(scorer, 30)
+            largest = len(self._open) <= FIRST_SIZES and self._largest() is size
+            if largest:
+                self._allow_batches(scorer, _FIRST_BATCHES)
+            with self.effort.overdrawn() if up_to_the_top else nullcontext():
+                size.first_look(deep=len(self._open) == 1)
+                if up_to_the_top:
+                    size.try_plain_points()
+            if largest:
+                self._allow_batches(scorer, _LATER_BATCHES)
         if count > _SMALL_DOMAIN and self._exhaust(queue, count):
             self._open.pop()
         if len(self._open) > _MOST_SIZES:
@@ -205,8 +219,7 @@ class _Scheduler:
 
     def _allow_batches(self, scorer: Scorer, count: int) -> None:
         """However large the claim, the default effort allows some batches at its smallest and its largest size."""
-        if len(self._open) <= FIRST_SIZES and self._largest().scorer is scorer:
-            self.effort.grant(self.effort.used + min(count * scorer.step_work, 4 * DEFAULT_WORK) + scorer.judge_work)
+        self.effort.grant(self.effort.used + min(count * scorer.step_work, 4 * DEFAULT_WORK) + scorer.judge_work)
 
     def _exhaust(self, queue: JudgeQueue, count: float) -> bool:
         """Put all the points of a statement before the judge, if there are few enough: about `count`."""

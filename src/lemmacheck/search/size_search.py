@@ -12,6 +12,7 @@ from lemmacheck.search.climbing import climb_in_balls, descend, evolve
 from lemmacheck.search.hazards import hazards
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
+from lemmacheck.search.plain import plain_points
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scorer import INFEASIBLE, RELATIVE, Aim, Batch, Scored
 from lemmacheck.search.sweeping import sweep
@@ -26,6 +27,10 @@ _FREE_RUNS = 0.7
 """The chance that a run holds no variable still."""
 _JUDGING, _JUDGING_AN_IDENTITY = 0.2, 0.7
 """The judge's share of the work. Floats can say little of an identity."""
+_PLAIN_WORK = 0.25
+"""After so much work on the plainest points, they are tried at no further setting of the scalars."""
+_PLAIN_SEEDS = 2
+"""Of each batch of the plainest points, so many start a climb: it may take only another rate to break the claim."""
 
 
 class SizeSearch:
@@ -71,6 +76,21 @@ class SizeSearch:
             for corner in (space.lower[:, 0], space.upper[:, 0]):
                 queue.submit_at(np.where(np.abs(corner) == EDGE, corner, 0.0), "trying the corners")
             self._judge_waiting(8 if deep else 2)
+
+    def try_plain_points(self) -> None:
+        scorer, before = self.scorer, self.scorer.spent
+        for z in plain_points(scorer.space) if "patterns" in self.methods else ():
+            batch = self.probe_all(z, Aim("trying the plainest points"))
+            closest = np.argsort(batch.score)[:_PLAIN_SEEDS]
+            self.seeds += [z[:, column] for column in closest if batch.score[column] > _NEAR_TIE]  # a tie has no slope
+            if scorer.spent - before > _PLAIN_WORK:
+                break
+
+    def probe_all(self, z: Floats, aim: Aim) -> Batch:
+        """Score any number of points, in batches that fit in memory."""
+        width = self.scorer.width
+        parts = [self.scorer.probe(z[:, start : start + width], aim) for start in range(0, z.shape[1], width)]
+        return Batch(z, np.concatenate([part.score for part in parts]))
 
     def run(self) -> None:
         self.runs += 1

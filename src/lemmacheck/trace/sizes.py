@@ -21,6 +21,12 @@ from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 
 _PATIENCE = 1.0
 """The work that reading one further size may take, or judging one of its points, when there is no time budget."""
+_TOP_PATIENCE = 20.0
+"""The same for the declared top, which is where a bound on a long run says the most."""
+_LONGEST_RUN = 100_000
+"""A top beyond this stands for "any size", and gets only the usual patience."""
+_CORNERS = 3
+"""The walk from the top starts with so many corners: all sizes at their tops, and then every other one."""
 _FIRST_SMALL, _FIRST_SMALL_WORK = 3, 0.05
 """So many of the smallest sizes come before the top, unless they take more work than this."""
 _LEAD = 0.1
@@ -82,7 +88,7 @@ class SizeWalk:
         self.complete = False
         """Every admissible choice of sizes has been given out."""
         self._bounded = True
-        self._given = self._slow_reads = 0
+        self._given = self._slow_reads = self._draws = 0
         self._work = 0.0
         """Of reading the sizes so far, and of a first look at each."""
         self._first_point_work = 0.0
@@ -93,7 +99,8 @@ class SizeWalk:
         work = dict.fromkeys([rising, telling], 0.0)
         while telling in work:
             small_first = self._given < _FIRST_SMALL and self._work < _FIRST_SMALL_WORK
-            walk = rising if rising in work and (small_first or work[telling] > work[rising] + _LEAD) else telling
+            ahead = work[telling] > work.get(rising, 0) + _LEAD and not self.top_pending()
+            walk = rising if rising in work and (small_first or ahead) else telling
             before = self._work
             try:
                 statement = next(walk)
@@ -106,6 +113,12 @@ class SizeWalk:
         self.complete = self._bounded and not self.skipped
         if self.skipped and not self._given:
             raise TooLarge(self.skipped[0][1])
+
+    def top_pending(self) -> bool:
+        """Whether a corner with a declared top is still to be read. That is not owed to a claim that we have varied."""
+        if self.reader.varied or self._draws >= _CORNERS:
+            return False
+        return not self._draws or bool(self.unreached())
 
     def unreached(self) -> list[Sizes]:
         """The declared tops that have been neither read nor skipped."""
@@ -126,7 +139,9 @@ class SizeWalk:
 
     def _telling(self) -> Walk:
         for draw in range(1, 48):
-            yield self._descend(draw)
+            statement = self._descend(draw)
+            self._draws = draw
+            yield statement
         yield from self._all({})
 
     def _descend(self, draw: int) -> Statement | None:
@@ -138,7 +153,7 @@ class SizeWalk:
                 return answer
             if not (values := size_order(answer.lo, answer.hi)):
                 return None
-            if draw < 4:
+            if draw <= _CORNERS:
                 rank = 1 if draw == 1 else (draw + depth) % 2
             else:
                 rank = random.Random(draw * 16 + depth).choice([0, 1, 1, 2, 3, 4, draw]) if depth else draw - 2
@@ -162,6 +177,8 @@ class SizeWalk:
         key = tuple(sizes.items())
         if key in self._answers:
             return self._answers[key]
+        if self.top_pending():
+            self.effort.grant(self.effort.used + _SLOW)
         if any(_at_least(sizes, large) for large, _ in self.skipped):
             self.effort.spend(costs.READING.each)
             self._work += costs.READING.each
@@ -180,10 +197,12 @@ class SizeWalk:
         timed = effort.deadline is not None
         # The first statement may take all that the limits and the time allow. Later ones must leave some over.
         reserve = effort.left / 2 if self._given else 0
+        within_reach = self.top_pending() and all(abs(n) <= _LONGEST_RUN for n in sizes.values())
+        patience = _TOP_PATIENCE if within_reach else _PATIENCE
         too_much = "too much of the budget" if timed else "more than the default effort; give a budget"
 
         def watch(steps: int) -> None:
-            if (effort.left <= reserve) if timed else (self._given and steps * costs.READING.each > _PATIENCE):
+            if (effort.left <= reserve) if timed else (self._given and steps * costs.READING.each > patience):
                 raise TooLarge(f"reading it takes {too_much}") if self._given else Spent
             effort.spend(0)
 
@@ -192,7 +211,7 @@ class SizeWalk:
             if isinstance(answer, Statement):
                 point_work = _point_work(answer)
                 self._first_point_work = self._first_point_work or point_work
-                if point_work > max(reserve if timed else _PATIENCE, 4 * self._first_point_work):
+                if point_work > max(reserve if timed else patience, 4 * self._first_point_work):
                     raise TooLarge(f"judging one of its points takes {too_much}")
                 self._work += costs.FIRST_LOOK + 2 * point_work
             return answer
