@@ -4,7 +4,6 @@ A fixed amount of work takes a seed along the same path on any machine. With a t
 An `Effort` is consulted between the steps of a search, and a `Limit` also cuts short a step that is under way.
 """
 
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ class Effort:
         self.deadline = None if seconds is None else time.perf_counter() + seconds
         self.used = 0.0
         self._planned_end = self.deadline
+        self._overdrawn = False
 
     def overtime(self, share: float) -> Limit:
         """For finishing what is under way when a time ends: a share of that time again, and of a second."""
@@ -38,7 +38,7 @@ class Effort:
 
     def spend(self, work: float) -> None:
         """Count work that is about to be done, unless it is too late for any."""
-        if self.left <= 0:
+        if self.left <= 0 and not self._overdrawn:
             raise Spent
         self.used += work
 
@@ -54,13 +54,11 @@ class Effort:
     @contextmanager
     def overdrawn(self) -> Iterator[None]:
         """For steps that must be taken: their work is counted, but a fixed amount does not stop them. A time does."""
-        allowance = self.allowance
-        if self.deadline is None:
-            self.allowance = math.inf
+        before, self._overdrawn = self._overdrawn, self.deadline is None
         try:
             yield
         finally:
-            self.allowance = allowance
+            self._overdrawn = before
 
     def extend(self) -> None:
         """Allow a twentieth more, from now."""

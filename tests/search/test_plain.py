@@ -1,12 +1,16 @@
 """The plainest points are tried at the largest size, whatever the seed."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
 from lemmacheck import check, forall, integers, reals, simplex
+from lemmacheck.effort import Effort
 from lemmacheck.search.plain import plain_points
 from lemmacheck.search.space import Space
 from lemmacheck.trace.reader import Reader
+from lemmacheck.trace.sizes import SizeWalk
 
 T, N = 6, 3
 EARLY, EVEN = np.arange(T) < T // 2, np.arange(T) % 2 == 0
@@ -45,6 +49,16 @@ def test_one_plain_point_of_the_largest_size_is_found(seed):
 
     result = check(claim, seed=seed)
     assert (result.verdict, result.witness["T"]) == ("refuted", 300)
+
+
+def test_a_top_that_is_slow_to_judge_comes_last():
+    claim = forall(n=integers(ge=1, le=1500), x=reals(ge=0))(lambda n, x: np.sum(x * np.ones((n, n))) >= 0)
+    walk = SizeWalk(Reader(claim), effort := Effort(work=10))
+    statements = iter(walk)
+    assert {"n": 1500} not in [statement.sizes for statement in islice(statements, 5)] and not walk.top_pending()
+    effort.count(effort.left)
+    assert walk.top_pending() and next(statements).sizes == {"n": 1500}
+    assert not walk.top_pending() and {"n": 1500} not in [sizes for sizes, _ in walk.skipped]
 
 
 def test_each_declared_top_is_reached_though_the_small_sizes_are_dear():

@@ -119,9 +119,7 @@ class _Scheduler:
             self._run_hypothesis_alone() if self._hypothesis_alone else self._run_in_turns()
         except Spent as end:
             self.searched.overran = isinstance(end, Overrun)
-        with suppress(Spent):
-            while self._more and self.effort.deadline is None and self.options.top_pending():
-                self._take_up_a_size()
+        self._reach_the_top()
         if self._hypothesis_due:  # nothing survives without having met Hypothesis
             with suppress(Spent):
                 self._run_hypothesis()
@@ -164,6 +162,14 @@ class _Scheduler:
                 self._next_size().run()
         self.searched.exhausted = True
 
+    def _reach_the_top(self) -> None:
+        """A fixed effort has ended. Take up the sizes that are still owed, and spend on each what it is granted."""
+        while self._more and self.effort.deadline is None and self.options.top_pending():
+            with suppress(Spent):
+                if size := self._take_up_a_size():
+                    while self.effort.left > 0:
+                        size.run()
+
     def _time_for_a_size(self, turn: int) -> bool:
         """The first sizes, a run at the smallest, the other early sizes, and then more with a fifth of the work."""
         count, effort = len(self._open), self.effort
@@ -181,25 +187,25 @@ class _Scheduler:
         overdue = self.effort.used > 1.0 and sum(size.runs for size in self._open) > 2
         return overdue or self.effort.left < self.effort.allowance * (0.8 if seeds else 0.2)
 
-    def _take_up_a_size(self) -> None:
-        """Exhaust the next statement if that is quick, and otherwise give it a first look."""
+    def _take_up_a_size(self) -> SizeSearch | None:
+        """Exhaust the next statement if that is quick, and otherwise give it a first look and return its search."""
         up_to_the_top = self.options.top_pending()
         if (statement := next(self._statements, None)) is None:
             self._more = False
-            return
+            return None
         if statement.vacuous:
             self.searched.vacuous += 1
-            return
+            return None
         scorer = Scorer(statement, self.effort, self._rng)
         queue = JudgeQueue(scorer, self.searched.tally)
         self.searched.covered.append(statement.sizes)
         count = scorer.space.count if "exhaustion" in self.options.methods or not scorer.space.dimension else np.inf
         if count <= _SMALL_DOMAIN and self._exhaust(queue, count):
-            return
+            return None
         self._open.append(size := SizeSearch(queue, self.options.methods))
         if not self._hypothesis_alone:
             size.seeds += self.options.hints(scorer.space)
-            largest = len(self._open) <= FIRST_SIZES and self._largest() is size
+            largest = (up_to_the_top or len(self._open) <= FIRST_SIZES) and self._largest() is size
             if largest:
                 self._allow_batches(scorer, _FIRST_BATCHES)
             with self.effort.overdrawn() if up_to_the_top else nullcontext():
@@ -210,9 +216,11 @@ class _Scheduler:
                 self._allow_batches(scorer, _LATER_BATCHES)
         if count > _SMALL_DOMAIN and self._exhaust(queue, count):
             self._open.pop()
+            return None
         if len(self._open) > _MOST_SIZES:
             between = [size for size in self._open[1:] if size is not self._largest()]
             self._open.remove(max(between, key=lambda size: size.queue.lowest))
+        return size
 
     def _largest(self) -> SizeSearch:
         return max(self._open, key=lambda size: size.scorer.space.dimension + len(size.scorer.statement.nodes))

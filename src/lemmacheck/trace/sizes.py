@@ -2,11 +2,13 @@
 
 Two walks take turns, and get about the same work each. One goes up from the smallest sizes. The other tries the
 declared top, then sizes in between, and at last all the rest. So no large size can crowd out the small ones, and the
-order does not depend on the budget.
+order does not depend on the budget. The exception is a top that is slow to read or to judge: a fixed effort keeps it
+for last, so that it does not hold up a counterexample at a small size.
 """
 
 import random
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import lru_cache
 from itertools import count, zip_longest
 
@@ -22,9 +24,9 @@ from lemmacheck.trace.reader import Reader, Sizes, UnknownSize
 _PATIENCE = 1.0
 """The work that reading one further size may take, or judging one of its points, when there is no time budget."""
 _TOP_PATIENCE = 20.0
-"""The same for the declared top, which is where a bound on a long run says the most."""
-_LONGEST_RUN = 100_000
-"""A top beyond this stands for "any size", and gets only the usual patience."""
+"""The same for a declared top that was kept for last. That is where a bound on a long run says the most."""
+_LONGEST_RUN = 2**17
+"""Sizes that add up to more stand for "any size", and get only the usual patience."""
 _CORNERS = 3
 """The walk from the top starts with so many corners: all sizes at their tops, and then every other one."""
 _FIRST_SMALL, _FIRST_SMALL_WORK = 3, 0.05
@@ -74,6 +76,10 @@ def _point_work(statement: Statement) -> float:
     return OPERATION_WORK * sum(cost(node, statement.nodes) for node in statement.nodes)
 
 
+def _total(sizes: Sizes) -> int:
+    return sum(map(abs, sizes.values()))
+
+
 def _at_least(sizes: Sizes, large: Sizes) -> bool:
     return bool(large) and all(name in sizes and abs(sizes[name]) >= abs(n) for name, n in large.items())
 
@@ -88,22 +94,31 @@ class SizeWalk:
         self.complete = False
         """Every admissible choice of sizes has been given out."""
         self._bounded = True
+        """The two walks come to every size that is not skipped."""
         self._given = self._slow_reads = self._draws = 0
         self._work = 0.0
         """Of reading the sizes so far, and of a first look at each."""
         self._first_point_work = 0.0
+        self._reads: list[tuple[int, float]] = []
+        """The sum of the sizes and the work of reading, for each statement so far."""
+        self._kept_for_last: list[tuple[Sizes, Statement | None]] = []
+        """Slow tops, with their statements if they were read. Until their turn they are among the skipped."""
         self._answers: dict[tuple[tuple[str, int], ...], UnknownSize | None] = {}
 
     def __iter__(self) -> Iterator[Statement]:
         rising, telling = self._rising(), self._telling()
         work = dict.fromkeys([rising, telling], 0.0)
-        while telling in work:
+        while telling in work or self._kept_for_last:
+            if self._kept_for_last and (self.effort.left <= 0 or telling not in work):
+                yield from self._slow_top()
+                continue
             small_first = self._given < _FIRST_SMALL and self._work < _FIRST_SMALL_WORK
-            ahead = work[telling] > work.get(rising, 0) + _LEAD and not self.top_pending()
+            ahead = work[telling] > work.get(rising, 0) + _LEAD and not self._corner_pending()
             walk = rising if rising in work and (small_first or ahead) else telling
             before = self._work
             try:
-                statement = next(walk)
+                with self.effort.overdrawn() if self._corner_pending() or self._kept_for_last else nullcontext():
+                    statement = next(walk)
             except StopIteration:
                 del work[walk]
                 continue
@@ -115,10 +130,24 @@ class SizeWalk:
             raise TooLarge(self.skipped[0][1])
 
     def top_pending(self) -> bool:
-        """Whether a corner with a declared top is still to be read. That is not owed to a claim that we have varied."""
+        """Whether the next statements lead up to a declared top, and must be taken whatever is left of the effort."""
+        return self._corner_pending() or bool(self._kept_for_last and self.effort.left <= 0)
+
+    def _corner_pending(self) -> bool:
+        """The tops are not owed to a claim that we have varied: such a claim is searched many times over."""
         if self.reader.varied or self._draws >= _CORNERS:
             return False
         return not self._draws or bool(self.unreached())
+
+    def _slow_top(self) -> Iterator[Statement]:
+        sizes, statement = self._kept_for_last.pop(0)
+        self.skipped = [skipped for skipped in self.skipped if skipped[0] != sizes]
+        self._bounded = False  # larger sizes were passed over while this one waited
+        with self.effort.overdrawn():
+            answer = statement or self._read(sizes, _TOP_PATIENCE)
+        if isinstance(answer, Statement):
+            self._given += 1
+            yield answer
 
     def unreached(self) -> list[Sizes]:
         """The declared tops that have been neither read nor skipped."""
@@ -177,8 +206,6 @@ class SizeWalk:
         key = tuple(sizes.items())
         if key in self._answers:
             return self._answers[key]
-        if self.top_pending():
-            self.effort.grant(self.effort.used + _SLOW)
         if any(_at_least(sizes, large) for large, _ in self.skipped):
             self.effort.spend(costs.READING.each)
             self._work += costs.READING.each
@@ -191,27 +218,40 @@ class SizeWalk:
         self._given += isinstance(answer, Statement)
         return answer
 
-    def _read(self, sizes: Sizes) -> Statement | UnknownSize | None:
+    def _foreseen_work(self, sizes: Sizes) -> float:
+        """Of reading, if that goes on growing in proportion to the sizes."""
+        if not self._reads:
+            return 0.0
+        (first, first_work), (last, last_work) = min(self._reads), max(self._reads)
+        return (last_work - first_work) / max(last - first, 1) * _total(sizes)
+
+    def _read(self, sizes: Sizes, patience: float = _PATIENCE) -> Statement | UnknownSize | None:
         effort, before = self.effort, self.reader.steps
         effort.spend(costs.READING.fixed)
         timed = effort.deadline is not None
         # The first statement may take all that the limits and the time allow. Later ones must leave some over.
         reserve = effort.left / 2 if self._given else 0
-        within_reach = self.top_pending() and all(abs(n) <= _LONGEST_RUN for n in sizes.values())
-        patience = _TOP_PATIENCE if within_reach else _PATIENCE
         too_much = "too much of the budget" if timed else "more than the default effort; give a budget"
+        may_wait = not timed and patience < _TOP_PATIENCE and self._corner_pending() and _total(sizes) <= _LONGEST_RUN
+        hopeless = may_wait and self._foreseen_work(sizes) > patience
 
         def watch(steps: int) -> None:
-            if (effort.left <= reserve) if timed else (self._given and steps * costs.READING.each > patience):
+            too_long = hopeless or steps * costs.READING.each > patience
+            if (effort.left <= reserve) if timed else (self._given and too_long):
+                if may_wait:
+                    self._kept_for_last.append((sizes, None))
                 raise TooLarge(f"reading it takes {too_much}") if self._given else Spent
             effort.spend(0)
 
         try:
             answer = self.reader.read(sizes, watch)
             if isinstance(answer, Statement):
+                self._reads.append((_total(sizes), (self.reader.steps - before) * costs.READING.each))
                 point_work = _point_work(answer)
                 self._first_point_work = self._first_point_work or point_work
                 if point_work > max(reserve if timed else patience, 4 * self._first_point_work):
+                    if may_wait and point_work <= _TOP_PATIENCE:
+                        self._kept_for_last.append((sizes, answer))
                     raise TooLarge(f"judging one of its points takes {too_much}")
                 self._work += costs.FIRST_LOOK + 2 * point_work
             return answer
