@@ -10,16 +10,21 @@ from lemmacheck.core.certificate import for_witness
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point, Statement
+from lemmacheck.errors import ClaimError
 from lemmacheck.graphs.causes import unmet
 from lemmacheck.language import point_text
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness, fitted
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.obstacles import obstacle
+from lemmacheck.search.sampled_judge import FINAL, SampledJudge, SampledRuling, judge_of
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader
 from lemmacheck.verify.opinions import Opinion, ask_mpmath
+from lemmacheck.verify.replay import REPRODUCED, replay
 from lemmacheck.verify.rerun import AGREES, rerun
+
+_IN_RANGE = "every run stays in its stated range"
 
 
 def evaluate(claim: Claim, given: Mapping[str, object]) -> Evaluation:
@@ -28,8 +33,10 @@ def evaluate(claim: Claim, given: Mapping[str, object]) -> Evaluation:
     if statement is None:
         reason = "a bound on a size, or a hypothesis on sizes"
         return Evaluation(claim.name, Witness(point), Outcome.INADMISSIBLE, reason=reason)
-    judge = Judge(statement)
+    judge = judge_of(statement)
     ruling = explain.readable(judge, point, judge.rule(point))
+    if isinstance(ruling, SampledRuling) and ruling.error:
+        raise ClaimError(ruling.error)
     links = tuple(explain.link_at(link, statement, ruling) for link in statement.links)
     return Evaluation(claim.name, Witness(point), ruling.outcome, links, statement.is_chain, _why(judge, ruling))
 
@@ -45,6 +52,8 @@ def _why(judge: Judge, ruling: Ruling) -> str | None:
 def certify(reader: Reader, finding: Finding, result: Result) -> Result:
     """`result`, with a witness. The judge rules on it afresh, and plain Python and mpmath are asked too."""
     statement, point = finding.statement, fitted(finding.point, finding.statement)
+    if isinstance(finding.ruling, SampledRuling):
+        return _rejection(reader, finding, point, result)
     judge, ruling = Judge(statement), finding.ruling
     with suppress(Overrun):
         ruling = judge.rule(point)
@@ -56,19 +65,51 @@ def certify(reader: Reader, finding: Finding, result: Result) -> Result:
     if objection := next((opinion for opinion in opinions if opinion.objects), None):
         return _withheld(result, "that it fails", point, objection)
     ruling = explain.readable(judge, point, ruling)
-    links = (explain.link_at(link, statement, ruling) for link in statement.links)
     return replace(
-        result,
-        verdict=certificate.verdict,
-        witness=Witness(point),
-        evidence=replace(result.evidence, doubt=None),
-        links=tuple(replace(link, verdict=Verdict.REFUTED) if link.holds_here is False else link for link in links),
-        is_chain=statement.is_chain,
-        found_by=finding.method,
+        _with_witness(result, certificate.verdict, finding, point, ruling),
         certificate=", ".join([evidence.certified(certificate), *(opinion.text for opinion in opinions)]),
         trusted=certificate.trusted,
         reason=_why(judge, ruling),
+    )
+
+
+def _with_witness(result: Result, verdict: Verdict, finding: Finding, point: Point, ruling: Ruling) -> Result:
+    statement, false = finding.statement, verdict if verdict.is_false else Verdict.REFUTED
+    links = (explain.link_at(link, statement, ruling) for link in statement.links)
+    return replace(
+        result,
+        verdict=verdict,
+        witness=Witness(point),
+        evidence=replace(result.evidence, doubt=None),
+        links=tuple(replace(link, verdict=false) if link.holds_here is False else link for link in links),
+        is_chain=statement.is_chain,
+        found_by=finding.method,
         notes=(*result.notes, *explain.hints(statement, ruling)),
+    )
+
+
+def retested(finding: Finding) -> SampledRuling | None:
+    """The ruling of a test on samples that had no part in the choice of the point, if that rejects the claim."""
+    with suppress(Overrun):
+        ruling = SampledJudge(finding.statement, FINAL).rule(finding.point)
+        if isinstance(ruling, SampledRuling) and ruling.outcome == Outcome.VIOLATED:
+            return ruling
+    return None
+
+
+def _rejection(reader: Reader, finding: Finding, point: Point, result: Result) -> Result:
+    if (ruling := retested(finding)) is None:
+        reason = "samples point to a violation, and a test on fresh ones did not confirm it; give a larger budget"
+        return evidence.doubted(result, point, reason)
+    if (opinion := _in_plain_python(reader, finding.statement, point, ruling)).objects:
+        return _withheld(result, "that it fails", point, opinion)
+    count = max(samples.moments.count for samples in ruling.samples)
+    test = f"rejected on {count:,} fresh samples in floats, with a chance of error below {FINAL.risk:g}"
+    return replace(
+        _with_witness(result, Verdict.REJECTED, finding, point, ruling),
+        certificate=f"{test} (trusting that {_IN_RANGE}), {opinion.text}",
+        trusted=(_IN_RANGE,),
+        reason=None,
     )
 
 
@@ -80,13 +121,15 @@ def rerun_survivor(reader: Reader, result: Result, held_points: Sequence[Held]) 
         opinions.append(opinion := _in_plain_python(reader, judge.statement, point, ruling))
         if opinion.objects:
             return _withheld(result, "that it holds", point, opinion)
-    count = opinions.count(AGREES)
-    found = f"{AGREES.text} at {count} point{'s' * (count > 1)}" if count else opinions[0].text
-    return replace(result, certificate=", ".join(filter(None, [result.certificate, found])))
+    found = [f"{AGREES.text} at {count} point{'s' * (count > 1)}"] if (count := opinions.count(AGREES)) else []
+    found += [REPRODUCED.text] if REPRODUCED in opinions else []
+    return replace(result, certificate=", ".join(filter(None, [result.certificate, *(found or [opinions[0].text])])))
 
 
 def _in_plain_python(reader: Reader, statement: Statement, point: Point, ruling: Ruling) -> Opinion:
     options = reader.options
+    if isinstance(ruling, SampledRuling):
+        return replay(reader.plain_function, statement, {**point, **options.fixed}, ruling)
     return rerun(reader.plain_function, statement, {**point, **options.fixed}, ruling, assumed=not options.dropped)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from numbers import Real
 
 from lemmacheck.checks import evidence, explain
-from lemmacheck.checks.certify import certify, rerun_survivor
+from lemmacheck.checks.certify import certify, rerun_survivor, retested
 from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, LinkResult, Result, Verdict
 from lemmacheck.checks.searching import View, only, search_claim, simplify
 from lemmacheck.core.judge import Judge, Outcome, Ruling
@@ -20,6 +20,7 @@ from lemmacheck.errors import ClaimError
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
 from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.sampled_judge import SampledRuling, judge_of
 from lemmacheck.search.scheduler import METHODS, SearchOptions
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader
@@ -68,7 +69,7 @@ def run_check(reader: Reader, effort: Effort, options: SearchOptions, replay: Po
 def _run(reader: Reader, effort: Effort, options: SearchOptions, replay: Points, result: Result) -> Result:
     tally = Tally()
     for number, statement, point in _given(reader, replay):
-        judge = statement and Judge(statement)
+        judge = statement and judge_of(statement)
         ruling = judge.rule(point) if judge else Ruling(Outcome.INADMISSIBLE, 0, {})
         if statement and ruling.outcome.fails:
             finding = Finding(statement, point, ruling.outcome, PINNED_EXAMPLE if number else STORED_WITNESS, ruling)
@@ -81,11 +82,13 @@ def _run(reader: Reader, effort: Effort, options: SearchOptions, replay: Points,
             tally.count(judge, point, ruling, alarming=True)
 
     searched, walk = search_claim(reader, effort, options, tally=tally)
+    if tally.error and not reader.varied:
+        raise ClaimError(tally.error)
     result = evidence.concluded(result, searched, walk)
     if searched.finding:
         return refutation(reader, simplify(reader, searched.finding, effort, options.seed), result, effort, options)
     if result.verdict.holds and options.measuring:
-        result = rerun_survivor(reader, result, tally.held_points)
+        result = rerun_survivor(reader, result, tally.points_to_rerun)
         return evidence.with_closeness(result, searched) if result.verdict.holds else result
     return result
 
@@ -109,6 +112,8 @@ def refutation(reader: Reader, finding: Finding, result: Result, effort: Effort,
         searched, _ = search_claim(reader, effort.extra(DEFAULT_WORK / 2, 0.4), replace(options, measuring=False), view)
         if (found := searched.finding) is None:
             return Verdict.SURVIVED if searched.tally.earns_survival else Verdict.INCONCLUSIVE, None
+        if isinstance(found.ruling, SampledRuling):
+            return (Verdict.REJECTED, found) if retested(found) else (Verdict.INCONCLUSIVE, None)
         verdict = Verdict.REFUTED if found.outcome == Outcome.VIOLATED else Verdict.UNDEFINED
         return verdict, simplify(reader, found, effort, options.seed, view)
 
@@ -141,9 +146,9 @@ def _other_links(links: list[LinkResult], search_part: SearchPart) -> tuple[Link
     while pending := [k for k, link in enumerate(links) if link.verdict is None]:
         verdict, found = search_part(partial(view, pending))
         if found:
-            ruling = Judge(found.statement).rule(found.point)
+            ruling = judge_of(found.statement).rule(found.point)
             seen = [explain.link_at(link, found.statement, ruling).holds_here for link in found.statement.links]
-            failure = False if verdict == Verdict.REFUTED else None
+            failure = False if verdict.is_false else None
             pending = [k for k, holds in zip(pending, seen) if holds is failure] or pending
         for k in pending:
             links[k] = replace(links[k], verdict=verdict, witness=Witness(found.point) if found else None)

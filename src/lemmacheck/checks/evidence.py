@@ -15,6 +15,8 @@ from lemmacheck.search.scheduler import Searched
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.sizes import SizeWalk
 
+_SAMPLED = "An expectation was sampled, so an error that is small beside the spread of its samples would go unseen."
+
 
 def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
     """`result`, with what was tried; and with the verdict, if the search found nothing."""
@@ -34,6 +36,7 @@ def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
     if searched.exhausted and walk.complete and (proof := searched.proof.certificate()):
         return replace(result, verdict=proof.verdict, certificate=certified(proof), trusted=proof.trusted)
     notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
+    notes += [_SAMPLED] if tally.sampled else []
     return replace(result, verdict=Verdict.SURVIVED, notes=(*result.notes, *notes))
 
 

@@ -129,5 +129,5 @@ class Result(_Displayed):
 
     @property
     def as_expected(self) -> bool:
-        """An erratum must be refuted, and any other claim must hold."""
-        return self.verdict == Verdict.REFUTED if self.erratum else self.verdict.holds
+        """An erratum must be refuted or rejected, and any other claim must hold."""
+        return self.verdict.is_false if self.erratum else self.verdict.holds

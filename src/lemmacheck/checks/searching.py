@@ -12,8 +12,10 @@ from lemmacheck.effort import Effort
 from lemmacheck.errors import TooLarge
 from lemmacheck.language.points import fitted
 from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.sampled_judge import SampledRuling
 from lemmacheck.search.scheduler import Searched, SearchOptions, search
 from lemmacheck.search.simplify import simplified
+from lemmacheck.search.strengthening import strengthened
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader, Sizes
 from lemmacheck.trace.sizes import SizeWalk
@@ -56,7 +58,8 @@ def simplify(reader: Reader, finding: Finding, effort: Effort, seed: int, view: 
         return None
 
     with limited(effort.overtime(_SIMPLIFYING_OVERTIME)):
-        smaller = simplified(finding, effort, seed, read)
+        is_sampled = isinstance(finding.ruling, SampledRuling)
+        smaller = strengthened(finding, seed) if is_sampled else simplified(finding, effort, seed, read)
     return replace(smaller, point=fitted(smaller.point, smaller.statement))
 
 

@@ -18,6 +18,7 @@ from lemmacheck.core.statement import Link, Point, Statement
 class Verdict(StrEnum):
     REFUTED = "refuted"
     UNDEFINED = "undefined"
+    REJECTED = "rejected"
     SURVIVED = "survived"
     PROVED = "proved"
     INCONCLUSIVE = "inconclusive"
@@ -25,6 +26,11 @@ class Verdict(StrEnum):
     @property
     def holds(self) -> bool:
         return self in (Verdict.SURVIVED, Verdict.PROVED)
+
+    @property
+    def is_false(self) -> bool:
+        """For certain, or by a statistical test."""
+        return self in (Verdict.REFUTED, Verdict.REJECTED)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
-from math import prod
+from functools import cached_property, lru_cache
+from math import ceil, prod
 from typing import Any
 
 import flint
@@ -146,7 +146,7 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
     """About how many scalar operations a node takes."""
     primitive = PRIMITIVES.get(node.op, _PLAIN)
     if isinstance(primitive, Binder):
-        return primitive.evaluations * sum(cost(inner, node.param.nodes) for inner in node.param.nodes)
+        return ceil(primitive.evaluations * sum(cost(inner, node.param.nodes) for inner in node.param.nodes))
     return 1 if node.op == "input" else primitive.cost(node, nodes)
 
 
@@ -154,9 +154,16 @@ class _RunnableBody:
     """The function of a binder, ready to run."""
 
     def __init__(self, body: Body, arithmetic: Arithmetic) -> None:
-        self.body, self.program = body, ExactProgram(body.nodes, [body.result], arithmetic)
-        steps = (i for i in ancestors(body.nodes, [body.result]) if body.nodes[i].args)
-        self._jumps = [i for i in steps if PRIMITIVES[body.nodes[i].op].jumps]
+        self.body, self._arithmetic = body, arithmetic
+
+    @cached_property
+    def program(self) -> ExactProgram:
+        return ExactProgram(self.body.nodes, [self.body.result], self._arithmetic)
+
+    @cached_property
+    def _jumps(self) -> list[int]:
+        nodes = self.body.nodes
+        return [i for i in ancestors(nodes, [self.body.result]) if nodes[i].args and PRIMITIVES[nodes[i].op].jumps]
 
     def __call__(self, *args: Number) -> Number:
         return self.program.run(dict(enumerate(args)))[self.body.result]

@@ -66,7 +66,7 @@ class Judge:
 
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
-        self._outputs = [h.node for h in statement.assumptions] + [link.node for link in statement.links]
+        self._outputs = statement.relations
         self._outputs += [side.node for link in statement.links for side in link.sides or ()]
         self.program = ExactProgram(statement.nodes, self._outputs)
         self._tie_bits = limits.PRECISION if self.program.work < _CHEAP_RUN else _TIE_BITS

@@ -103,6 +103,11 @@ class Statement:
     """A step on constants was settled while the claim was read, and plain floats might settle it differently."""
 
     @property
+    def relations(self) -> list[int]:
+        """The nodes of the assumptions, and then those of the links."""
+        return [h.node for h in self.assumptions] + [link.node for link in self.links]
+
+    @property
     def whole_nodes(self) -> list[Node]:
         """`nodes` with composite functions, such as `logsumexp`, kept whole. All positions mean the same in both."""
         return whole_graph(self.nodes)

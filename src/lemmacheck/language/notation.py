@@ -16,7 +16,8 @@ from typing import Any, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lemmacheck.language.paths import Path, paths
+from lemmacheck.language.draws import Replay
+from lemmacheck.language.paths import Path, TooManyPaths, paths
 
 COMPARISONS = {
     "<=": operator.le,
@@ -26,6 +27,7 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+_PLAIN_SAMPLES = 1000
 
 
 @dataclass
@@ -35,15 +37,18 @@ class Log:
     unmet: bool = False
     chains: list[list[NDArray[np.float64]]] = field(default_factory=list)
     """The terms of each."""
+    noise: NDArray[np.float64] | None = None
+    """If given, each `expect` runs one sample on these uniform numbers, and adds its result to `samples`."""
+    samples: list[NDArray[np.float64]] = field(default_factory=list)
 
 
 _LOG: ContextVar[Log | None] = ContextVar("log", default=None)
 
 
 @contextmanager
-def logged() -> Iterator[Log]:
+def logged(noise: NDArray[np.float64] | None = None) -> Iterator[Log]:
     """Inside, a false hypothesis is noted and not raised."""
-    token = _LOG.set(log := Log())
+    token = _LOG.set(log := Log(noise=noise))
     try:
         yield log
     finally:
@@ -116,11 +121,24 @@ def integral(f: Callable[[Any], Any], lo: SupportsFloat, hi: SupportsFloat) -> A
     return quad(f, float(lo), float(hi), epsabs=0, epsrel=1e-10, limit=200, full_output=True)[0]
 
 
-def expect(run: Callable[[Any], Any]) -> Any:
-    """The exact expectation of `run(rng)`, over all paths of its `rng.choice(n, p=...)` calls."""
+def expect(run: Callable[[Any], Any], between: tuple[ArrayLike, ArrayLike] | None = None) -> Any:
+    """The expectation of `run(rng)`, which draws from `rng` as from a NumPy `Generator`.
+
+    It is exact if the run has few paths, and is otherwise sampled. `between=(lo, hi)` states the range of the run's
+    result, without which samples cannot reject a claim.
+    """
+    log = _LOG.get()
+    if log and log.noise is not None:
+        with logged():  # an expect inside the run is exact
+            log.samples.append(sample := as_floats(run(Replay(log.noise))))
+        return sample[()]
 
     def weight(path: Path) -> Any:
         return prod(1 / count if p is None else p[taken] for count, p, taken in path.draws)
 
-    with np.errstate(divide="ignore", invalid="ignore"):  # a path that has no chance may divide by that chance
-        return sum(weight(path) * np.asarray(value) for path, value in paths(run) if weight(path) > 0)
+    try:
+        with np.errstate(divide="ignore", invalid="ignore"):  # a path that has no chance may divide by that chance
+            return sum(weight(path) * np.asarray(value) for path, value in paths(run) if weight(path) > 0)
+    except TooManyPaths:
+        rng = np.random.default_rng(0)
+        return np.mean([run(rng) for _ in range(_PLAIN_SAMPLES)], axis=0)

@@ -8,7 +8,7 @@ from lemmacheck.checks.result import Verdict
 from lemmacheck.output import text
 from lemmacheck.project.runner import ERROR, ClaimRun, Step
 
-FALSE = (Verdict.REFUTED, Verdict.UNDEFINED)
+FALSE = (Verdict.REFUTED, Verdict.REJECTED, Verdict.UNDEFINED)
 """The verdicts that come with a witness."""
 
 _HEADINGS = (_IS_FALSE, _RESTS, _SURVIVES, _DISTANT, _INCONCLUSIVE, _MALFORMED) = (
@@ -67,6 +67,8 @@ def _standing(run: ClaimRun, rests_on: list[Step]) -> tuple[str, str]:
     """The heading that a claim goes under, and what follows its name there."""
     if run.verdict == Verdict.REFUTED:
         return _IS_FALSE, " (erratum)" if run.erratum else ""
+    if run.verdict == Verdict.REJECTED:
+        return _IS_FALSE, " (by a statistical test, erratum)" if run.erratum else " (by a statistical test)"
     if run.verdict == Verdict.UNDEFINED:
         return _IS_FALSE, " (undefined at a point, erratum)" if run.erratum else " (undefined at a point)"
     if run.verdict in (ERROR, Verdict.INCONCLUSIVE):

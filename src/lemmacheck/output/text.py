@@ -58,9 +58,9 @@ def _table(links: Sequence[LinkResult], *, is_chain: bool) -> list[str]:
 def ends(result: Result) -> list[str]:
     if result.ends is None:
         return []
-    if result.ends.verdict == Verdict.REFUTED:
+    if result.ends.verdict and result.ends.verdict.is_false:
         where = f", at {point(result.ends.witness)}" if result.ends.witness else ""
-        return [f"  The ends are refuted too{where}: the statement fails, not only its proof."]
+        return [f"  The ends are {result.ends.verdict} too{where}: the statement fails, not only its proof."]
     if result.ends.verdict == Verdict.SURVIVED:
         return ["  The ends survived: a step of the proof fails, and the statement may still hold."]
     return [f"  The ends are {result.ends.verdict}."]

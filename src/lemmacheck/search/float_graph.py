@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from lemmacheck.core.graph import Node, ancestors, descendants, inputs
+from lemmacheck.core.primitives.chance import averages
 from lemmacheck.graphs.values import settled, to_floats
 
 Run = list[Any] | dict[int, Any]
@@ -19,9 +20,9 @@ class FloatGraph:
         self.inputs = inputs(nodes, needed)
         self.sources = {i for name, i in self.inputs.items() if active is None or name in active}
         """The inputs that gradients are wanted for."""
-        varying = descendants(nodes, needed, self.inputs.values())
+        varying = descendants(nodes, needed, [*self.inputs.values(), *averages(nodes, needed)])
         self.order = [i for i in needed if i in varying and nodes[i].op != "input"]
-        """The operations that depend on an input."""
+        """The operations that depend on an input, or on samples."""
         fixed = list({arg for i in self.order for arg in nodes[i].args}.union(self.outputs) - varying)
         self.constants = {i: to_floats(value)[..., None] for i, value in zip(fixed, settled(nodes, fixed))}
         """They come from ball arithmetic, so even 1 - exp(-1e-9) is right to the last bit."""

@@ -1,7 +1,8 @@
-"""The rules on floats that no verdict rests on: roots, integrals, and the operations that slopes are written in."""
+"""The rules on floats for roots, integrals and averages, and for the operations that slopes are written in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,18 @@ import numpy as np
 from lemmacheck.core.graph import Node, Shape
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import spread
+from lemmacheck.core.primitives.chance import BY_LAW
 from lemmacheck.core.primitives.operations import Integers, Operations
-from lemmacheck.core.primitives.record import Computed, Entrywise, Floats, Rule
+from lemmacheck.core.primitives.record import Computed, Entrywise, Floats, Primitive, Rule
+from lemmacheck.costs import Cost
 from lemmacheck.graphs.composites import COMPOSITES
+from lemmacheck.language.draws import by_law
 
 EPSILON = 2.0**-52
 _MOST_ROOT_ROUNDS = 64
 _ROOT_TOLERANCE = 4e-16
+_WORK_OF_A_POINT, _FEWEST_SHARED, _MOST_SHARED = 1e-4, 2, 96
+"""The samples of one point take about so much work, within these limits on their number."""
 
 
 def finite_part(x: Any) -> Any:
@@ -86,11 +92,31 @@ def _integral(f: Rule, lo: Floats, hi: Floats, *captured: Floats) -> Floats:
     return (hi - lo) * total
 
 
+def shared_samples(run: Cost) -> int:
+    """How many samples of a run with this cost stand for its expectation in the search."""
+    return int(np.clip(_WORK_OF_A_POINT / run.each, _FEWEST_SHARED, _MOST_SHARED))
+
+
+def _average(run: Any, lo: Floats, hi: Floats, stated: Floats, *captured: Floats) -> Floats:
+    """All points see the same few samples, so that what tells two points apart is not luck."""
+    batch, count = max((x.shape[-1] for x in captured), default=1), shared_samples(run.program.cost)
+    noise = np.random.default_rng(0).random((run.body.nodes[0].shape[0], count))
+    values = run(noise.repeat(batch, axis=1), *(x if x.shape[-1] == 1 else np.tile(x, count) for x in captured))
+    return np.asarray(spread(values, count * batch).reshape(*values.shape[:-1], count, batch).mean(axis=-2))
+
+
+class _ByLaw(Primitive):
+    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
+        return partial(by_law, node.param)
+
+
+_BINDERS: dict[str, Rule] = {"root": _root, "integral": _integral, "average": _average}
 FLOAT_PRIMITIVES = PRIMITIVES | {
     name: replace(record, floats=rule)
-    for name, rule in {"root": _root, "integral": _integral}.items()
+    for name, rule in _BINDERS.items()
     if isinstance(record := PRIMITIVES[name], Computed)
 }
+FLOAT_PRIMITIVES[BY_LAW.name] = _ByLaw(BY_LAW.name, rounds=False)
 
 
 class _OnFloats(Operations[Any]):

@@ -17,9 +17,17 @@ from lemmacheck.core.graph import Body, Node, Shape, descendants
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import Pick, spread
 from lemmacheck.core.primitives.binder import Binder
+from lemmacheck.core.primitives.chance import AVERAGE
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule
 from lemmacheck.search.float_graph import FloatGraph, Run
-from lemmacheck.search.float_rules import EPSILON, FLOAT_PRIMITIVES, ON_FLOATS, finite_part, rounding_noise
+from lemmacheck.search.float_rules import (
+    EPSILON,
+    FLOAT_PRIMITIVES,
+    ON_FLOATS,
+    finite_part,
+    rounding_noise,
+    shared_samples,
+)
 from lemmacheck.search.tape.lowering import NotOnTape
 from lemmacheck.search.tape.program import LANES, TapeProgram
 
@@ -125,12 +133,15 @@ class _ArrayProgram:
 
     @cached_property
     def cost(self) -> costs.Cost:
-        return costs.Cost(costs.BATCH.of(self.calls), costs.POINT.of(_entries(self.graph)))
+        averaged = [self.nodes[i].param for i in self._order if self.nodes[i].op == AVERAGE.name]
+        runs = [float_body(body).program.cost for body in averaged]
+        fixed, each = sum(run.fixed for run in runs), sum(run.each * shared_samples(run) for run in runs)
+        return costs.Cost(costs.BATCH.of(self.calls) + fixed, costs.POINT.of(_entries(self.graph)) + each)
 
     def _prepared(self, position: int) -> tuple[Node, list[Shape]]:
         node = self.nodes[position]
         if type(node.param) is Body:
-            node = node._replace(param=_function(node.param))
+            node = node._replace(param=float_body(node.param))
         return node, [self.nodes[arg].shape for arg in node.args]
 
     def run(self, given: Inputs, *, keep: bool = False) -> Run:
@@ -277,7 +288,8 @@ class _FloatBody:
     """The function of a binder, ready to run on floats."""
 
     def __init__(self, body: Body) -> None:
-        self.result, self.program = body.result, FloatProgram(body.nodes, [body.result], repeated=True)
+        self.body, self.result = body, body.result
+        self.program = FloatProgram(body.nodes, [body.result], repeated=True)
         self._last: tuple[Sequence[Floats], list[Floats]] = (), []
 
     def __call__(self, *args: Floats) -> Floats:
@@ -299,4 +311,4 @@ class _FloatBody:
         return gradients
 
 
-_function = lru_cache(maxsize=256)(_FloatBody)
+float_body = lru_cache(maxsize=256)(_FloatBody)

@@ -7,6 +7,7 @@ from lemmacheck.core.judge import Ruling
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.record import entries
 from lemmacheck.core.statement import Statement
+from lemmacheck.search.sampled_judge import SampledRuling
 
 NEGLIGIBLE = 2.0**-60
 """A ball that is narrower than this is as good as a number."""
@@ -14,6 +15,8 @@ NEGLIGIBLE = 2.0**-60
 
 def obstacle(statement: Statement, ruling: Ruling) -> str:
     """Why a point is undecided."""
+    if isinstance(ruling, SampledRuling) and ruling.obstacle:
+        return ruling.obstacle
     if not ruling.values:
         return "judging it takes more than the effort allows; give a larger budget"
 

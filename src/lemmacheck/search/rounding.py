@@ -1,12 +1,15 @@
 """Short numbers near a given one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+
+import numpy as np
 
 from lemmacheck.core.graph import Rational
 from lemmacheck.core.primitives.balls import simplest
-from lemmacheck.core.statement import flat
+from lemmacheck.core.statement import Point, Variable, flat
+from lemmacheck.language.domains import KINDS
 
 Rounding = Callable[[Fraction], int]
 _ROUND = [Fraction(x) for x in "0 1 -1 2 -2 1/2 -1/2 3 4 1/4 1/3 10 1/10".split()]
@@ -55,3 +58,14 @@ def shorter(x: Rational, *, few: bool) -> list[Fraction]:
             candidates |= {base + (1 if offset > 0 else -1) * Fraction(10) ** n for n in powers}
         candidates |= {to_digits(x, n, way) for n in (1, 2, 3, 4, 6, 9, 12, 16) for way in (math.floor, math.ceil)}
     return sorted((c for c in candidates if length(c) < length(x)), key=lambda c: (length(c), c))
+
+
+def member(v: Variable, values: Iterable[Rational], keep: int | None = None) -> object:
+    """Values as a member of the variable's domain, with the entry at `keep` as it is."""
+    array = np.array([round(x) if v.integer else Fraction(x) for x in values], dtype=object).reshape(v.shape)
+    return KINDS[v.kind].round_off(array, keep).tolist()
+
+
+def changed(variables: Iterable[Variable], point: Point, change: Callable[[Rational], Rational]) -> Point:
+    """The values of some variables, with one change made to each of their entries."""
+    return {v.name: member(v, map(change, flat(point[v.name]))) for v in variables if v.size}

@@ -10,13 +10,13 @@ import numpy as np
 
 from lemmacheck import costs
 from lemmacheck.core import limits
-from lemmacheck.core.judge import Judge
 from lemmacheck.core.pace import pace
 from lemmacheck.core.statement import Statement
 from lemmacheck.effort import Effort
 from lemmacheck.search.charts import EDGE, Floats, Indices, Mask
 from lemmacheck.search.float_graph import Run
 from lemmacheck.search.objective import Objective
+from lemmacheck.search.sampled_judge import judge_of
 from lemmacheck.search.space import Space
 
 RELATIVE = 0.0
@@ -92,7 +92,7 @@ class Scorer:
     def __init__(self, statement: Statement, effort: Effort, rng: np.random.Generator) -> None:
         self.statement, self.effort, self.rng = statement, effort, rng
         pace(setup := costs.NEW_SCORER.of(len(statement.nodes)))
-        self.judge, self.space = Judge(statement), Space(statement)
+        self.judge, self.space = judge_of(statement), Space(statement)
         self.judge_work = costs.RULING.of(self.judge.program.work) + costs.EXACT_POINT.of(self.space.dimension)
         effort.count(setup)
         pace(self.judge_work)  # if there is no time to judge one point, there is no use in searching

@@ -9,9 +9,11 @@ from lemmacheck.core.judge import Outcome, Ruling
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.search.judge_queue import Finding, Found
 from lemmacheck.search.obstacles import obstacle
+from lemmacheck.search.sampled_judge import SampledRuling
 from lemmacheck.search.scorer import Aim
 from lemmacheck.search.shaken import shaken
 from lemmacheck.search.size_search import SizeSearch
+from lemmacheck.search.strengthening import clearer_point
 from lemmacheck.search.tally import Tally, Undecided
 
 _METHOD = "sampling"
@@ -60,16 +62,26 @@ def look_for_a_doubt(tally: Tally) -> None:
         if not _looks_false(judge.statement, point, ruling):
             continue
         tally.doubt = Undecided(point, obstacle(judge.statement, ruling))
+        if isinstance(ruling, SampledRuling) and ruling.if_tied == Outcome.VIOLATED:
+            clearer = clearer_point(judge.statement, point)
+            if (there := judge.rule(clearer)).outcome.fails:
+                raise Found(Finding(judge.statement, clearer, there.outcome, _METHOD, there))
         ruling = judge.rule(point) if ruling.values else ruling
         if ruling.outcome.fails:
             raise Found(Finding(judge.statement, point, ruling.outcome, _METHOD, ruling))
-        if ruling.outcome == Outcome.UNDECIDED:
+        if isinstance(ruling, SampledRuling):
+            if ruling.looks_false:
+                tally.doubt = Undecided(point, obstacle(judge.statement, ruling))
+                return
+        elif ruling.outcome == Outcome.UNDECIDED:
             return
         tally.doubt = None
 
 
 def _looks_false(statement: Statement, point: Point, ruling: Ruling) -> bool:
     """Whether the claim is false there if close numbers are equal, or is plainly false on floats."""
+    if isinstance(ruling, SampledRuling):
+        return ruling.looks_false
     floats = shaken(statement, point)
     if floats.extreme or ruling.if_tied == Outcome.INADMISSIBLE:
         return False

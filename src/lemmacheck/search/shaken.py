@@ -23,7 +23,7 @@ from lemmacheck.search.floats import FloatProgram
 
 _RUNS = 24
 _NODE_WORK, _NUMBER_WORK, _ENTRY_WORK = 3e-5, 2e-6, 2e-8
-_SHAKE = 2.0**-40
+SHAKE = 2.0**-40
 _LARGE, _SMALL = 2.0**62, 2.0**-200
 """Beyond the first, NumPy's integers wrap around. Below the second, a term can hide inside a tie."""
 _LEVELLED_OFF = 30
@@ -51,7 +51,7 @@ class Shaken:
         return self.always(node, True) | self.always(node, False)
 
 
-def _whole(x: Floats) -> NDArray[np.bool_]:
+def is_whole(x: Floats) -> NDArray[np.bool_]:
     return np.asarray((x == np.round(x)) & (np.abs(x) < 2**53))
 
 
@@ -64,8 +64,8 @@ class _Shaker:
         """`spare` marks the entries that are exact if they are whole numbers."""
         size = np.abs(x)
         self.extreme |= bool((((size > _LARGE) & (size < np.inf)) | ((size < _SMALL) & (size > 0))).any())
-        moved = x * (1 + _SHAKE * self.rng.uniform(-1, 1, (*x.shape[:-1], max(x.shape[-1], _RUNS))))
-        return np.where(spare & _whole(x), x, moved)
+        moved = x * (1 + SHAKE * self.rng.uniform(-1, 1, (*x.shape[:-1], max(x.shape[-1], _RUNS))))
+        return np.where(spare & is_whole(x), x, moved)
 
     def leaf(self, numbers: Sequence[Rational], shape: Shape, *, spare_whole_numbers: bool) -> Floats:
         """Exact numbers as floats. A fraction that rounds to a whole number is shaken like any other."""
@@ -102,7 +102,7 @@ class _Shaking(Primitive):
                 args = tuple(map(shaker.shake, args))
             if not self.primitive.exact_on_integers:
                 return shaker.shake(rule(*args))
-            whole = [_whole(x) if isinstance(self.primitive, Entrywise) else _whole(x).all() for x in args]
+            whole = [is_whole(x) if isinstance(self.primitive, Entrywise) else is_whole(x).all() for x in args]
             return shaker.shake(rule(*args), spare=reduce(np.logical_and, whole))
 
         return nearly_equal if node.op == "eq" else shaken_rule if self.primitive.rounds else rule

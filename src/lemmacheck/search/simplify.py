@@ -20,7 +20,7 @@ from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.growing import regrown
 from lemmacheck.search.improve import extremeness, improve
 from lemmacheck.search.judge_queue import Finding
-from lemmacheck.search.rounding import length, shorter, snapped, to_digits
+from lemmacheck.search.rounding import changed, length, member, shorter, snapped, to_digits
 from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions, search
 from lemmacheck.search.scorer import Batch, Scorer
 from lemmacheck.search.space import Space
@@ -123,23 +123,23 @@ class _Rounder:
                 break
 
     def _everywhere(self, change: Callable[[Rational], Rational]) -> Point:
-        return {v.name: _member(v, map(change, flat(self.point[v.name]))) for v in self._variables}
+        return changed(self._variables, self.point, change)
 
     def _simplify(self, v: Variable) -> None:
         if v.size > 1:
-            self._take_first({v.name: _member(v, values)} for values in _together(flat(self.point[v.name])))
+            self._take_first({v.name: member(v, values)} for values in _together(flat(self.point[v.name])))
         for k in range(v.size if v.size <= _ONE_BY_ONE and KINDS[v.kind].entrywise else 0):
             old = flat(self.point[v.name])
             candidates = ([*old[:k], x, *old[k + 1 :]] for x in shorter(old[k], few=v.size > 6))
-            self._take_first({v.name: _member(v, values, k)} for values in candidates)
+            self._take_first({v.name: member(v, values, k)} for values in candidates)
 
     def _take_first(self, candidates: Iterable[Point]) -> None:
         """Make the first of some changes that leaves a witness, and a shorter one."""
         for changes in candidates:
             if (point := self.scorer.space.complete(self.point | changes)) is None:
                 continue
-            changed = [name for name in point if point[name] is not self.point[name]]
-            if length([point[name] for name in changed]) >= length([self.point[name] for name in changed]):
+            moved = [name for name in point if point[name] is not self.point[name]]
+            if length([point[name] for name in moved]) >= length([self.point[name] for name in moved]):
                 continue
             self.scorer.effort.spend(self.scorer.judge_work / 2)
             ruling = self.judge.rule(point, most_bits=max(self._bits, 512))
@@ -161,9 +161,3 @@ def _together(values: list[Rational]) -> Iterator[Sequence[Rational]]:
         yield [Fraction(round(x * denominator), denominator) for x in values]
     for digits in (3, 8) if large else (1, 2, 3, 4, 6, 10):
         yield [to_digits(x, digits) for x in values]
-
-
-def _member(v: Variable, values: Iterable[Rational], keep: int | None = None) -> object:
-    """Values as a member of the variable's domain, with the entry at `keep` as it is."""
-    array = np.array([round(x) if v.integer else Fraction(x) for x in values], dtype=object).reshape(v.shape)
-    return KINDS[v.kind].round_off(array, keep).tolist()

@@ -13,6 +13,7 @@ from lemmacheck.search.hazards import hazards
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
 from lemmacheck.search.plain import plain_points
+from lemmacheck.search.sampled_judge import SampledJudge
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scorer import INFEASIBLE, RELATIVE, Aim, Batch, Scored
 from lemmacheck.search.sweeping import sweep
@@ -37,6 +38,8 @@ class SizeSearch:
     """What the search has learnt about one statement, and the order in which it uses its methods there."""
 
     def __init__(self, queue: JudgeQueue, methods: Collection[str]) -> None:
+        # Samples have no slope, and hide any gap that is too fine for floats.
+        methods = set(methods) - {"gradients", "balls"} if isinstance(queue.judge, SampledJudge) else methods
         self.queue, self.methods = queue, methods
         self.scorer = scorer = queue.scorer
         self.rng = scorer.rng

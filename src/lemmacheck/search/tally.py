@@ -8,6 +8,7 @@ from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.statement import Point, flat
 from lemmacheck.graphs.causes import unmet
 from lemmacheck.search.obstacles import obstacle
+from lemmacheck.search.sampled_judge import SampledRuling
 
 _MOST_OPEN, _MOST_HELD = 6, 3
 _SLIGHT = 5000
@@ -69,11 +70,18 @@ class Tally:
     open_points: list[Open] = field(default_factory=list)
     held_points: list[Held] = field(default_factory=list)
     """The latest ordinary ones; if there are none, the first of any kind."""
+    sampled: Held | None = None
+    """The last point at which the claim held by the evidence of samples."""
+    error: str | None = None
+    """Says that a sample was outside its stated range."""
 
     def count(
         self, judge: Judge, point: Point, ruling: Ruling, *, ordinary: bool = False, alarming: bool = False
     ) -> None:
         """Note a ruling that is no witness. The point is `alarming` if there was reason to think it one."""
+        if isinstance(ruling, SampledRuling):
+            self.error = self.error or ruling.error
+            self.sampled = Held(judge, point, judge.brief(ruling), ordinary) if ruling.outcome.holds else self.sampled
         if ruling.outcome.holds:
             self.admissible += 1
             self.held += 1
@@ -94,6 +102,11 @@ class Tally:
             self.open_points = sorted(self.open_points, key=lambda item: item.rank)[:_MOST_OPEN]
         else:
             self.unmet.update(unmet(judge.statement, ruling))
+
+    @property
+    def points_to_rerun(self) -> list[Held]:
+        exact = [held for held in self.held_points if not isinstance(held.ruling, SampledRuling)]
+        return [*exact, self.sampled] if self.sampled else exact
 
     @property
     def decided_enough(self) -> bool:

@@ -25,6 +25,10 @@ FUNCTION = (
     "stands in the function of a root or an integral, which is called any number of times. "
     "Take this step before, and let the function only compute."
 )
+RUN = (
+    "stands in a run that is sampled, and so is called any number of times. "
+    "Make what the run changes inside it, and state hypotheses outside expect."
+)
 
 
 class Moment(NamedTuple):

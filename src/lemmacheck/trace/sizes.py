@@ -15,6 +15,7 @@ from itertools import count, zip_longest
 from lemmacheck import costs
 from lemmacheck.core import limits
 from lemmacheck.core.exact import OPERATION_WORK, cost
+from lemmacheck.core.graph import ancestors
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Statement
 from lemmacheck.effort import Effort
@@ -73,7 +74,8 @@ def _upwards(first: int, last: int | None) -> list[int]:
 
 def _point_work(statement: Statement) -> float:
     """About what the judge needs for one point."""
-    return OPERATION_WORK * sum(cost(node, statement.nodes) for node in statement.nodes)
+    nodes = statement.nodes
+    return OPERATION_WORK * sum(cost(nodes[i], nodes) for i in ancestors(nodes, statement.relations))
 
 
 def _total(sizes: Sizes) -> int:

@@ -182,7 +182,8 @@ class Traced:
                 raise NeedsSize(names)
             if names:
                 named = [name for name in names if isinstance(name, str) and name not in self.tracer.sizable]
-                raise ClaimError(use.format(", ".join(named) or "the argument of a function"))
+                bound = "a sampled draw" if any(name[0] == "noise" for name in names) else "the argument of a function"
+                raise ClaimError(use.format(", ".join(named) or bound))
             values = _settle(node)
             if not all(type(x) is fmpq for x in values):
                 raise ClaimError("Python needs this constant exactly, and it cannot be decided. Simplify it by hand.")

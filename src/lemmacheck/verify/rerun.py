@@ -35,7 +35,8 @@ from lemmacheck.trace.source import definition, nested
 from lemmacheck.verify.opinions import Opinion
 
 AGREES = Opinion("reproduced in plain Python")
-_ROUNDING = Opinion("too fine for plain Python's floats")
+ROUNDING = Opinion("too fine for plain Python's floats")
+UNFINISHED = Opinion("not finished by plain Python in time")
 _LINE_WORK = 3e-7
 _PEAKED = 100
 """It takes a number of about this size to make a peak that SciPy's quadrature steps over."""
@@ -73,17 +74,27 @@ def rerun(function: FunctionType, statement: Statement, point: Point, ruling: Ru
             try:
                 run = _run(function, statement, arguments)
             except Exception as error:
-                failed = Opinion(f"not run by plain Python, which raises {type(error).__name__}")
-                opinions.append(AGREES if ruling.outcome == Outcome.UNDEFINED else failed)
+                opinions.append(AGREES if ruling.outcome == Outcome.UNDEFINED else not_run(error))
             else:
                 run.admissible |= not assumed
                 with np.errstate(all="ignore"):
                     opinions.append(_Comparer(statement, ruling, floats).opinion(run))
             if opinions[-1] is AGREES:
                 return AGREES
-        return _ROUNDING if _ROUNDING in opinions else max(opinions, key=lambda opinion: opinion.objects)
+        return ROUNDING if ROUNDING in opinions else max(opinions, key=lambda opinion: opinion.objects)
     except Overrun:
-        return Opinion("not finished by plain Python in time")
+        return UNFINISHED
+
+
+def not_run(error: Exception) -> Opinion:
+    return Opinion(f"not run by plain Python, which raises {type(error).__name__}")
+
+
+def plain_samples(function: FunctionType, statement: Statement, point: Point, noise: Floats) -> list[Floats]:
+    """What each `expect` of a claim gives for one sample, whose draws are made from these uniform numbers."""
+    with _contained(statement, _Run()), notation.logged(noise) as log:
+        function(**next(_arguments(statement, point)))
+    return log.samples
 
 
 def _arguments(statement: Statement, point: Point) -> Iterator[dict[str, object]]:
@@ -194,7 +205,7 @@ class _Comparer:
             difference, firm = self._on_the_sides(run) or self._on_the_truth(run)
         if difference is None:
             return AGREES
-        return Opinion(f"plain Python finds {difference}", objects=True) if firm and not self._delicate() else _ROUNDING
+        return Opinion(f"plain Python finds {difference}", objects=True) if firm and not self._delicate() else ROUNDING
 
     @cached_property
     def _integrates(self) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from lemmacheck.core.graph import Node
-from lemmacheck.core.primitives import arrays, calculus, linalg, logic, scalars
+from lemmacheck.core.primitives import arrays, calculus, chance, linalg, logic, scalars
 from lemmacheck.core.primitives.binder import Binder
 from lemmacheck.core.primitives.record import Primitive
 
 PRIMITIVES: dict[str, Primitive] = {
-    record.name: record for module in (scalars, logic, arrays, linalg, calculus) for record in module.RECORDS
+    record.name: record for module in (scalars, logic, arrays, linalg, calculus, chance) for record in module.RECORDS
 }
 
 

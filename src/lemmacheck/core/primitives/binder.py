@@ -12,7 +12,7 @@ from typing import Protocol
 
 from flint import acb
 
-from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.graph import Body, Node, Shape
 from lemmacheck.core.primitives.balls import UNKNOWN, Number
 from lemmacheck.core.primitives.operations import Operations, V
 from lemmacheck.core.primitives.record import Computed, Rule, Rules, entries, objects, spoiled
@@ -33,6 +33,8 @@ class SlopeBody(Protocol[V]):
 class ExactBody(Protocol):
     """A body, as the rule of an arithmetic sees it."""
 
+    body: Body
+
     def __call__(self, *args: Number) -> Number: ...
 
     def continuous(self, *args: Number) -> bool:
@@ -43,10 +45,10 @@ class ExactBody(Protocol):
 class Binder(Computed):
     """`slopes` has one entry for each of its own arguments. Its exact rules see only real values of those."""
 
-    captured_slope: Rule
+    captured_slope: Rule | None
     """`slope(ops, f, k, g, out, *args)`, for the captured value number k."""
     _: KW_ONLY
-    evaluations: int
+    evaluations: float
     """About how often an exact rule calls the function."""
     float_rounds: int
     """And how often the float rule does, each time for a whole batch."""
@@ -58,7 +60,7 @@ class Binder(Computed):
 
     def slope(self, ops: Operations[V], node: Node, shapes: Sequence[Shape], which: int) -> Rule | None:
         if which >= len(self.slopes):
-            return partial(self.captured_slope, ops, node.param, which - len(self.slopes))
+            return self.captured_slope and partial(self.captured_slope, ops, node.param, which - len(self.slopes))
         slope = self.slopes[which]
         return slope and partial(slope, ops, node.param)
 

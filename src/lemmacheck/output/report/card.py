@@ -19,6 +19,7 @@ from lemmacheck.output import text
 from lemmacheck.output.report import figures, maths
 from lemmacheck.output.report.script import script
 from lemmacheck.project.runner import ClaimRun
+from lemmacheck.search.sampled_judge import needed_averages
 from lemmacheck.trace.reader import Reader
 
 _MOST_LINKS = 6
@@ -92,6 +93,8 @@ def _exhibits(claim: Claim, result: Result) -> dict[str, object]:
         return exhibits
     try:
         statement, point = (reader := Reader(claim)).statement_at(given)
+        if statement and needed_averages(statement):  # a script and a picture both need exact values
+            return exhibits
         if statement and fails and (found := script(claim.name, claim.file, statement, point)):
             listed = _highlighted(found.code) if len(found.code) < _LONGEST_HIGHLIGHTED else found.code
             exhibits |= {"script": found, "listing": listed}

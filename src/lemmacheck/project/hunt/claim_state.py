@@ -13,7 +13,6 @@ from lemmacheck.checks import evidence, searching
 from lemmacheck.checks.certify import certify, rerun_survivor
 from lemmacheck.checks.check import refutation
 from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, Evidence, Result, Verdict
-from lemmacheck.core.judge import Judge
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Statement
 from lemmacheck.effort import Effort
@@ -25,6 +24,7 @@ from lemmacheck.project.ledger.files import LedgerError
 from lemmacheck.project.ledger.records import store_witness
 from lemmacheck.project.runner import RunOptions, run_claim, working_on
 from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.sampled_judge import judge_of
 from lemmacheck.search.scheduler import FIRST_SIZES, SearchOptions
 from lemmacheck.search.tally import Held
 from lemmacheck.trace.reader import Reader
@@ -125,10 +125,10 @@ class ClaimState:
 
     def _judge(self, result: Result, job_result: JobResult, seed: int, *, simplify: bool) -> None:
         statement, point = (None, {}) if job_result.point is None else self._reader.statement_at(job_result.point)
-        if statement is None or not (outcome := Judge(statement).rule(point).outcome).fails:
+        if statement is None or not (ruling := judge_of(statement).rule(point)).outcome.fails:
             self.result = self._without_a_witness(result, job_result)
             return
-        finding = Finding(statement, point, outcome, f"{job_result.method}, in a hunt")
+        finding = Finding(statement, point, ruling.outcome, f"{job_result.method}, in a hunt", ruling)
         blank = replace(result, notes=(), reason=None, evidence=replace(result.evidence, closest=None))
         effort, options = Effort(_SIMPLIFYING_SECONDS), SearchOptions(seed, measuring=True)
         self._keep(certify(self._reader, finding, blank))
@@ -145,7 +145,7 @@ class ClaimState:
         if result.verdict == Verdict.SURVIVED or not job_result.tally.earns_survival:
             return result
         read = (self._reader.statement_at(point) for point in job_result.held)
-        judged = [(Judge(statement), point) for statement, point in read if statement]
+        judged = [(judge_of(statement), point) for statement, point in read if statement]
         held = [Held(judge, point, judge.rule(point), ordinary=True) for judge, point in judged]
         return rerun_survivor(self._reader, replace(result, verdict=Verdict.SURVIVED, reason=None), held)
 

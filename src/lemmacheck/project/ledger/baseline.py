@@ -86,8 +86,8 @@ def remedy(target: str) -> str:
 
 
 def _same_verdict(a: Verdict, b: Verdict) -> bool:
-    """Whether a finite domain is exhausted depends on the budget, so `survived` and `proved` count as one."""
-    return a == b or (a.holds and b.holds)
+    """The budget decides between `survived` and `proved`, and between `rejected` and `refuted`."""
+    return a == b or (a.holds and b.holds) or (a.is_false and b.is_false)
 
 
 def _still_serves(stored: Slice, now: Slice) -> bool:

@@ -1,0 +1,43 @@
+"""Sampled expectations. Exact arithmetic knows nothing of their values, so no certain verdict rests on one."""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+
+from lemmacheck.core.graph import Node
+from lemmacheck.core.primitives.balls import UNKNOWN, Number
+from lemmacheck.core.primitives.binder import Binder, ExactBody
+from lemmacheck.core.primitives.record import Primitive, objects
+
+
+def averages(nodes: Sequence[Node], order: Iterable[int]) -> list[int]:
+    """The sampled expectations among `order`."""
+    return [i for i in order if nodes[i].op == AVERAGE.name]
+
+
+def _unknown(run: ExactBody, *args: Number) -> Number:
+    shape = run.body.nodes[run.body.result].shape
+    return objects([UNKNOWN] * prod(shape), shape)
+
+
+def _refused(*args: object) -> Number:
+    raise OverflowError("mpmath does not sample")
+
+
+AVERAGE = Binder(
+    "average",
+    NotImplemented,
+    (None, None, None),
+    _unknown,
+    _refused,
+    None,
+    evaluations=0.05,
+    float_rounds=0,
+    samples=True,
+    partial="a sample without a value",
+    too_wide="the expectation at {} is sampled, and not known closely enough",
+)
+"""The expectation of a function whose one bound input is a vector of independent uniform numbers. Its own arguments
+are the two ends of the function's range, and whether they are stated."""
+BY_LAW = Primitive("by_law", rounds=False)
+"""Draws from the law that its `param` names, given uniform numbers and two parameters. It stands only in an average."""
+RECORDS = [AVERAGE, BY_LAW]

@@ -1,0 +1,78 @@
+"""Moving a point that samples find false to where a test will show that most easily.
+
+The search follows relative gaps. A test needs a gap that is wide beside the range of the samples, and hypotheses that
+hold with room to spare.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial, reduce
+from math import prod
+
+import numpy as np
+
+from lemmacheck.core.pace import Spent
+from lemmacheck.core.statement import Point, Statement
+from lemmacheck.effort import Effort
+from lemmacheck.search.algebra import Algebra
+from lemmacheck.search.improve import improve
+from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.rounding import changed, to_digits
+from lemmacheck.search.sampled_judge import SampledJudge, needed_averages
+from lemmacheck.search.sampling import Samplers
+from lemmacheck.search.scorer import Aim, Scorer
+
+_ERROR = Fraction(1, 16)
+"""The share of its range by which a quick test may misplace an expectation."""
+_DIRECTIONS = 8
+"""The ways in which the expectations are misplaced: all the ways, for up to three numbers."""
+_WORK, _ROUNDS = 0.4, (3, 30)
+_LOSS = 0.1
+"""The share of its score that a point may lose to shorter numbers."""
+
+
+def strengthened(finding: Finding, seed: int) -> Finding:
+    with suppress(Spent):
+        point = clearer_point(finding.statement, finding.point, seed)
+        if (ruling := SampledJudge(finding.statement).rule(point)).outcome == finding.outcome:
+            return replace(finding, point=point, ruling=ruling)
+    return finding
+
+
+def clearer_point(statement: Statement, point: Point, seed: int = 0) -> Point:
+    """Only a suggestion. It is `point` itself if nothing better is found."""
+    with np.errstate(all="ignore"):
+        scorer = Scorer(_despite_errors(statement), Effort(work=np.inf), np.random.default_rng(seed))
+        space = scorer.space
+        if not space.dimension or (z := space.coordinates(point)) is None:
+            return point
+        starts = np.column_stack([z, Samplers(space, scorer.rng, patterns=True).draw(scorer.width)])
+        rounds = int(np.clip(_WORK / scorer.step_work, *_ROUNDS))
+        best = improve(scorer, starts, lambda batch: batch.score, rounds, gradients=False)[0]
+        found, score = space.point(best.leader) or point, best.score.min()
+        for digits in (1, 2, 3):
+            short = space.complete(found | changed(statement.variables, found, partial(to_digits, digits=digits)))
+            if short is None or (z := space.coordinates(short)) is None:
+                continue
+            if scorer.probe(z[:, None], Aim("rounding")).score[0] <= score + _LOSS * abs(score):
+                return short
+        return found
+
+
+def _despite_errors(statement: Statement) -> Statement:
+    """A statement that is false only where the given one is false even if each expectation is a little off."""
+    graph, nodes, averages = Algebra(statement.nodes), statement.nodes, needed_averages(statement)
+    versions = []
+    for direction in range(_DIRECTIONS):
+        moved, bit = {}, 0
+        for i in averages:
+            signs = [1 - 2 * (direction >> (k % 3) & 1) for k in range(bit, bit := bit + prod(nodes[i].shape))]
+            shares = graph.add("const", (), nodes[i].shape, tuple(_ERROR * sign for sign in signs))
+            lo, hi = nodes[i].args[:2]
+            moved[i] = graph.op("add", i, graph.op("mul", shares, graph.op("sub", hi, lo)))
+        versions.append(graph.copy(nodes, statement.relations, moved))
+    alike = iter(map(dict.fromkeys, zip(*versions)))
+    assumptions = tuple(replace(h, node=reduce(partial(graph.op, "and"), next(alike))) for h in statement.assumptions)
+    links = tuple(replace(link, node=reduce(partial(graph.op, "or"), next(alike))) for link in statement.links)
+    return replace(statement, nodes=tuple(graph.nodes), assumptions=assumptions, links=links, ends=None)
