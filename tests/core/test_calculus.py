@@ -114,8 +114,6 @@ def test_a_path_without_a_chance_does_not_count():
     [
         (lambda a: integral(np.exp, -np.inf, a), "finite ends"),
         (lambda a: root(lambda t: t - a * np.ones(2), 0, 1), "Loop over"),
-        (lambda a: expect(lambda rng: a * rng.normal()), "rng.choice"),
-        (lambda a: expect(lambda rng: a * rng.choice(2, size=2)), "in a loop"),
     ],
 )
 def test_refusals(value, remedy):

@@ -8,7 +8,7 @@ from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.climbing import descend, evolve
 from lemmacheck.search.moves import Mover
 from lemmacheck.search.sampling import Samplers
-from lemmacheck.search.scorer import Aim, Batch, Scorer
+from lemmacheck.search.scorer import RELATIVE, Aim, Batch, Scorer
 
 Rank = Callable[[Batch], Floats]
 """A number for each point: the lower the better, and infinite for one that will not do."""
@@ -25,9 +25,11 @@ def _mover(scorer: Scorer) -> Mover:
     return Mover(Samplers(scorer.space, scorer.rng, patterns=True))
 
 
-def improve(scorer: Scorer, starts: Floats, rank: Rank, rounds: int, *, gradients: bool) -> list[Batch]:
+def improve(
+    scorer: Scorer, starts: Floats, rank: Rank, rounds: int, *, gradients: bool, floor: float = RELATIVE
+) -> list[Batch]:
     """The points after each stage, the last stage first, with their ranks for scores. Empty if no start will do."""
-    aim, count = Aim("improving"), starts.shape[1]
+    aim, count = Aim("improving", floor), starts.shape[1]
     batch: Batch = scorer.probe(scorer.space.clip(starts), aim)
     if gradients:
         batch = batch.plus(descend(scorer, batch.z[:, : max(4, count // 2)], aim, rounds))

@@ -140,10 +140,10 @@ class SampledJudge(Judge):
             likely = self._likely(point, _LIKELY)
             if bad := next((s for s in self._samples.values() if s.spoiled), None):
                 return self._spoiled(likely, bad)
-            if likely.outcome.fails and self._bounded(point).outcome == Outcome.VIOLATED:
+            if (likely.outcome.fails or self._test.patient) and self._bounded(point).outcome == Outcome.VIOLATED:
                 if (test := self._bounded(point, rounding=True)).outcome == Outcome.VIOLATED:
                     return self._ruling(test, Outcome.VIOLATED)
-                if not self._likely(point, _LIKELY, rounding=True).outcome.fails:
+                if likely.outcome.fails and not self._likely(point, _LIKELY, rounding=True).outcome.fails:
                     break
             if self._doublings >= (last := self._most_doublings()) or not self._goes_on(point, likely, last, quick):
                 break

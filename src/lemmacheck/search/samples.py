@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 from math import prod
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
 from lemmacheck.core.graph import REAL, Body, Node, Shape
 from lemmacheck.core.pace import pace
@@ -127,7 +127,7 @@ class Samples:
         pace(_SHAKING_WORK * program.cost.of(batch))
         given = [noise]
         for exact, x in zip(self._args[3:], self._captured):
-            held = [type(a) is fmpq and a == fmpq(*b.as_integer_ratio()) for a, b in zip(entries(exact), x.flat)]
+            held = [arb(b) == a for a, b in zip(entries(exact), x.ravel().tolist())]
             given.append(np.where(np.reshape(held, x.shape), x, x * (1 + SHAKE * rng.uniform(-1, 1, batch))))
         return spread(program.run(dict(enumerate(given)))[self.body.result], batch)
 

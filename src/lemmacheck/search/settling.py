@@ -63,7 +63,7 @@ def look_for_a_doubt(tally: Tally) -> None:
             continue
         tally.doubt = Undecided(point, obstacle(judge.statement, ruling))
         if isinstance(ruling, SampledRuling) and ruling.if_tied == Outcome.VIOLATED:
-            clearer = clearer_point(judge.statement, point)
+            clearer = clearer_point(judge.statement, point, ruling)
             if (there := judge.rule(clearer)).outcome.fails:
                 raise Found(Finding(judge.statement, clearer, there.outcome, _METHOD, there))
         ruling = judge.rule(point) if ruling.values else ruling

@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
+from itertools import cycle, product
 from math import prod
 
 import numpy as np
 
+from lemmacheck.core.judge import Ruling
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.effort import Effort
@@ -19,14 +21,14 @@ from lemmacheck.search.algebra import Algebra
 from lemmacheck.search.improve import improve
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.rounding import changed, to_digits
-from lemmacheck.search.sampled_judge import SampledJudge, needed_averages
+from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling, needed_averages
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scorer import Aim, Scorer
 
 _ERROR = Fraction(1, 16)
 """The share of its range by which a quick test may misplace an expectation."""
-_DIRECTIONS = 8
-"""The ways in which the expectations are misplaced: all the ways, for up to three numbers."""
+_SIGNS = 3
+"""So many numbers are misplaced in every combination of directions. Further ones move with those."""
 _WORK, _ROUNDS = 0.4, (3, 30)
 _LOSS = 0.1
 """The share of its score that a point may lose to shorter numbers."""
@@ -34,14 +36,17 @@ _LOSS = 0.1
 
 def strengthened(finding: Finding, seed: int) -> Finding:
     with suppress(Spent):
-        point = clearer_point(finding.statement, finding.point, seed)
+        point = clearer_point(finding.statement, finding.point, finding.ruling, seed)
         if (ruling := SampledJudge(finding.statement).rule(point)).outcome == finding.outcome:
             return replace(finding, point=point, ruling=ruling)
     return finding
 
 
-def clearer_point(statement: Statement, point: Point, seed: int = 0) -> Point:
+def clearer_point(statement: Statement, point: Point, ruling: Ruling | None, seed: int = 0) -> Point:
     """Only a suggestion. It is `point` itself if nothing better is found."""
+    ranges = [(s.hi - s.lo).max(initial=0) for s in ruling.samples] if isinstance(ruling, SampledRuling) else []
+    if not 0 < (width := float(max(ranges, default=0))) < np.inf:
+        return point
     with np.errstate(all="ignore"):
         scorer = Scorer(_despite_errors(statement), Effort(work=np.inf), np.random.default_rng(seed))
         space = scorer.space
@@ -49,13 +54,13 @@ def clearer_point(statement: Statement, point: Point, seed: int = 0) -> Point:
             return point
         starts = np.column_stack([z, Samplers(space, scorer.rng, patterns=True).draw(scorer.width)])
         rounds = int(np.clip(_WORK / scorer.step_work, *_ROUNDS))
-        best = improve(scorer, starts, lambda batch: batch.score, rounds, gradients=False)[0]
+        best = improve(scorer, starts, lambda batch: batch.score, rounds, gradients=False, floor=width)[0]
         found, score = space.point(best.leader) or point, best.score.min()
         for digits in (1, 2, 3):
             short = space.complete(found | changed(statement.variables, found, partial(to_digits, digits=digits)))
             if short is None or (z := space.coordinates(short)) is None:
                 continue
-            if scorer.probe(z[:, None], Aim("rounding")).score[0] <= score + _LOSS * abs(score):
+            if scorer.probe(z[:, None], Aim("rounding", width)).score[0] <= score + _LOSS * abs(score):
                 return short
         return found
 
@@ -64,10 +69,10 @@ def _despite_errors(statement: Statement) -> Statement:
     """A statement that is false only where the given one is false even if each expectation is a little off."""
     graph, nodes, averages = Algebra(statement.nodes), statement.nodes, needed_averages(statement)
     versions = []
-    for direction in range(_DIRECTIONS):
-        moved, bit = {}, 0
+    for direction in product((1, -1), repeat=_SIGNS):
+        moved, bits = {}, cycle(range(_SIGNS))
         for i in averages:
-            signs = [1 - 2 * (direction >> (k % 3) & 1) for k in range(bit, bit := bit + prod(nodes[i].shape))]
+            signs = [direction[next(bits)] for _ in range(prod(nodes[i].shape))]
             shares = graph.add("const", (), nodes[i].shape, tuple(_ERROR * sign for sign in signs))
             lo, hi = nodes[i].args[:2]
             moved[i] = graph.op("add", i, graph.op("mul", shares, graph.op("sub", hi, lo)))
