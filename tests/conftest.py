@@ -20,8 +20,8 @@ HEADER = "import numpy as np\nfrom lemmacheck import *\n"
 STARTS_A_PROCESS = re.compile(r"\.(pytest|python)\(|subprocess\.|run_pytest\(|LocalPool|ClusterPool|\"hunt\b")
 SLOW_FILES = """
     test_audit test_corpus test_docs test_experts test_ftrl test_guard test_history test_ledger test_limits test_linalg
-    test_notebook test_random_programs test_report test_report_browser test_rerun test_rewording test_sharpen
-    test_survival test_verdicts test_vocabulary test_workers
+    test_notebook test_random_programs test_rejection test_report test_report_browser test_rerun test_rewording
+    test_sharpen test_survival test_verdicts test_vocabulary test_workers
 """.split()
 SLOW_TESTS = """
     test_a_wide_ball_encloses_the_value_at_every_point_of_it

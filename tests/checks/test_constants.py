@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lemmacheck import expect, forall, integers, reals
-from lemmacheck.errors import TooLarge
+from lemmacheck.search.sampled_judge import needed_averages
 from lemmacheck.trace.reader import Reader
 
 
@@ -85,10 +85,9 @@ def test_work_on_constants_is_counted_and_watched(constant):
     assert max(later - earlier for earlier, later in pairwise([*seen, large.steps])) < 8000
 
 
-def test_too_many_paths_are_refused_before_they_are_walked():
+def test_too_many_paths_are_sampled_before_they_are_walked():
     reader = reader_of(lambda T: expect(lambda rng: sum(rng.choice(2) for _ in range(T))))
-    with pytest.raises(TooLarge, match="65,536 paths"):
-        reader.read({"T": 20})
+    assert needed_averages(reader.read({"T": 20}))
     assert reader.steps < 1000
 
 

@@ -18,16 +18,15 @@ def coin(p, between=(0, 1)):
     return expect(lambda rng: rng.random() < p, between=between)
 
 
-@erratum("The chance is p.")
-@forall(p=reals(ge=0, le=1))
-def squared_chance(p):
-    return coin(p) <= p**2
-
-
 def test_a_false_claim_is_rejected_at_a_short_point():
+    @forall(p=UNIT)
+    def squared_chance(p):
+        return coin(p) <= p**2
+
+    assert check(erratum("The chance is p.")(squared_chance)).as_expected
     result = check(squared_chance)
-    assert result.verdict == "rejected" and result.as_expected and not result.verdict.holds
-    assert result.witness["p"] in [Fraction(k, 10) for k in range(3, 8)]
+    assert result.verdict == "rejected" and not result.as_expected and not result.verdict.holds
+    assert result.witness["p"] in [Fraction(k, 100) for k in range(30, 71)]
     assert "1e-12" in result.certificate and "reproduced in plain Python" in result.certificate
     assert result.trusted == ("every run stays in its stated range",)
     assert repr(result).startswith("REJECTED") and result.links[0].verdict == "rejected"
@@ -109,7 +108,7 @@ def test_the_range_is_closed_allows_for_rounding_and_counts_only_where_the_hypot
         return expect(lambda rng: sum(x / 10 * (rng.random() < 0.9) for _ in range(10)), between=(0, min(x, 1))) <= x
 
     assert check(claim).verdict == "survived"
-    assert [row.text for row in audit(claim, budget=2).hypotheses]
+    assert "x <= 1" in repr(audit(claim, budget=1))  # without it samples are out of range, which is no error there
 
 
 def test_a_draw_that_numpy_would_refuse_is_no_survivor():
@@ -153,7 +152,10 @@ def test_sharpen_brackets_a_constant():
 
 
 def test_at_a_weak_level_few_claims_that_hold_with_equality_are_rejected():
+    def rejections(risk):
+        judge = sampled_judge.SampledJudge(statement, sampled_judge.Test(risk, work=2e-4, patient=True))
+        return sum(judge.rule({"p": Fraction(k, 101)}).outcome == Outcome.VIOLATED for k in range(1, 101))
+
     statement = Reader(forall(p=UNIT)(lambda p: coin(p) == p)).read({})
-    judge = sampled_judge.SampledJudge(statement, sampled_judge.Test(risk=0.2, work=2e-3, patient=True))
-    outcomes = [judge.rule({"p": Fraction(k, 101)}).outcome for k in range(1, 101)]
-    assert outcomes.count(Outcome.VIOLATED) <= 20
+    assert rejections(0.1) <= 10
+    assert rejections(40) > 10  # a risk that promises nothing

@@ -12,7 +12,7 @@ from flint import acb, arb, fmpq
 
 from lemmacheck.core.exact import BALLS, MPMATH, ExactProgram
 from lemmacheck.core.graph import BOOL, INT, REAL, Body, Node
-from lemmacheck.core.primitives import PRIMITIVES, balls
+from lemmacheck.core.primitives import PRIMITIVES, balls, chance
 from lemmacheck.core.primitives.balls import UNDEFINED, has_value
 from lemmacheck.core.primitives.record import Entrywise, entries, objects
 from lemmacheck.graphs.builder import Builder
@@ -42,7 +42,8 @@ CASES |= {
     "root": ([(), (), ()], (), SHIFTED_SINH),
     "integral": ([(), (), ()], (), SHIFTED_SINH),
 }
-each_primitive = pytest.mark.parametrize("name", PRIMITIVES)
+EXACT = [name for name, record in PRIMITIVES.items() if record not in chance.RECORDS]
+each_primitive = pytest.mark.parametrize("name", EXACT)
 
 
 def discrete(name, which):
@@ -170,7 +171,7 @@ def test_a_node_holds_only_numbers_of_its_kind(name, kind):
         assert nodes[out].kind != BOOL or all(x in (0, 1) for x in found)
 
 
-@pytest.mark.parametrize("name", [name for name, record in PRIMITIVES.items() if not record.jumps])
+@pytest.mark.parametrize("name", [name for name in EXACT if not PRIMITIVES[name].jumps])
 def test_a_primitive_that_is_not_marked_as_jumping_is_continuous_at_ties_and_edges(name):
     rng = random.Random(0)
     for point in points(name, edges=True)[:32]:

@@ -16,7 +16,7 @@ from flint import arb
 
 from lemmacheck import assume, chain, check, forall, integers, integral, psd, reals, root, simplex
 from lemmacheck.core.graph import Body, Node
-from lemmacheck.core.primitives import PRIMITIVES
+from lemmacheck.core.primitives import PRIMITIVES, chance
 from lemmacheck.core.primitives.arrays import Fold, Ordering
 from lemmacheck.core.primitives.balls import UNDEFINED
 from lemmacheck.core.primitives.record import Entrywise, entries
@@ -120,7 +120,7 @@ def computed(nodes, output, careful):
     return namespace["result"]
 
 
-@pytest.mark.parametrize("name", PRIMITIVES)
+@pytest.mark.parametrize("name", [name for name, record in PRIMITIVES.items() if record not in chance.RECORDS])
 def test_a_script_computes_every_primitive_as_the_judge_does(name):
     for args, shape, param in cases(name):
         graph = Builder()

@@ -8,10 +8,7 @@ from lemmacheck.search.confidence import Moments
 LAWS = {
     "a fair coin": (lambda rng, shape: 1.0 * (rng.random(shape) < 0.5), 0.5),
     "a rare event": (lambda rng, shape: 1.0 * (rng.random(shape) < 0.002), 0.002),
-    "a rare event beside noise": (
-        lambda rng, shape: np.maximum(rng.random(shape) < 0.01, rng.random(shape) / 1e3),
-        0.010495,
-    ),
+    "rare, beside noise": (lambda rng, shape: 0.9 * (rng.random(shape) < 0.01) + rng.random(shape) / 1e3, 0.0095),
     "uniform": (lambda rng, shape: rng.random(shape), 0.5),
     "skewed": (lambda rng, shape: rng.random(shape) ** 20, 1 / 21),
 }
@@ -50,7 +47,5 @@ def test_a_tenth_of_the_range_takes_a_few_thousand_samples_at_worst_and_a_few_hu
 
 def test_a_bound_does_not_depend_on_the_far_end():
     moments = Moments.of(np.random.default_rng(0).random(500))
-    assert (
-        moments.bounded(np.zeros(()), np.full((), 1e9), 1e-12)[0]
-        == moments.bounded(np.zeros(()), np.ones(()), 1e-12)[0]
-    )
+    near, far = (moments.bounded(np.zeros(()), np.full((), hi), 1e-12)[0] for hi in (1, 1e9))
+    assert near == far

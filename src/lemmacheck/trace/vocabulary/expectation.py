@@ -107,7 +107,8 @@ def _chance(count: int, p: object, taken: int) -> Traced:
     if p is None:
         return lift(Fraction(1, count))
     mass = total(p := lift(p))
-    return guard(lift(is_distribution(p, mass)), p / mass)[taken]
+    is_one = not isinstance(plain(mass), Traced) and plain(mass) == 1
+    return guard(every(p >= 0 if is_one else is_distribution(p, mass)), p / mass)[taken]
 
 
 def _summed(run: Run, most_steps: float) -> Traced:
