@@ -4,6 +4,7 @@ A fixed amount of work takes a seed along the same path on any machine. With a t
 An `Effort` is consulted between the steps of a search, and a `Limit` also cuts short a step that is under way.
 """
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,19 @@ LAST_OVERTIME = 0.7
 """The share for `Effort.overtime` at which all stops: well within twice a budget and a second."""
 _SLOWEST = 4
 """Seconds for each unit of work, beyond which a share of a time is cut short."""
+_BETWEEN_COLLECTIONS = 100_000
+"""New objects. Python's usual number is 700 or 2,000."""
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """A long claim makes millions of objects that stay, and Python would spend a fifth of its time looking at them."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], _BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 class Effort:

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import erf, xlogy
 
 from lemmacheck import ClaimError, check, expect, forall, integral, reals, root
+from lemmacheck.core.judge import Judge
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.trace.reader import Reader
 
@@ -43,6 +44,17 @@ def test_the_search_sees_the_same_in_floats(sides):
     with np.errstate(all="ignore"):
         tape = FloatProgram(statement.nodes, outputs).run({"a": np.array([1.4, 1.9])})
     assert tape[outputs[0]] - tape[outputs[1]] == pytest.approx(0, abs=0.05 if sides in IDENTITIES[9:] else 1e-12)
+
+
+def test_a_root_that_feeds_the_next_loses_few_bits():
+    @forall(x=reals())
+    def settles(x):
+        for _ in range(40):
+            x = root(lambda t, x=x: t**3 + t - 1 - x, 0, 3)
+        return abs(x - 1) <= 1e-20
+
+    judge = Judge(Reader(settles).read({}))
+    assert judge.rule({"x": 3}, most_bits=128).outcome == "holds"
 
 
 def test_on_plain_floats():

@@ -15,7 +15,7 @@ from lemmacheck.checks.searching import View, only, search_claim, simplify
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.pace import Overrun, limited
 from lemmacheck.core.statement import Link, Point, Statement
-from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort
+from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, collecting_seldom
 from lemmacheck.errors import ClaimError
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
@@ -59,7 +59,7 @@ def run_check(reader: Reader, effort: Effort, options: SearchOptions, replay: Po
     start = time.perf_counter()
     result = replace(Result.blank(reader.claim), points=len(reader.claim.examples) + len(replay))
     try:
-        with limited(effort.overtime(LAST_OVERTIME)):
+        with limited(effort.overtime(LAST_OVERTIME)), collecting_seldom():
             result = _run(reader, effort, options, replay, result)
     except Overrun:
         result = replace(result, reason="the budget ended while a given point was judged; give a larger one")

@@ -26,6 +26,8 @@ _LONG_BITS = 2048
 """Beyond this precision, the time of a run grows at least as fast as its bits."""
 _FIRST_BITS = ((1000, 128), (4000, 512), (math.inf, 2048))
 """The first precision, for graphs below each number of nodes. A recurrence costs balls about a bit a round."""
+_WIDE = 10
+"""With so many scalar operations a node, bits are what a run costs, and it pays to find out how few will do."""
 _QUICK_TIE_BITS, _TIE_BITS = 512, 2048
 """From these precisions on, a quick and a full ruling look beyond the balls."""
 _CHEAP_RUN = 2000
@@ -71,22 +73,24 @@ class Judge:
         self.program = ExactProgram(statement.nodes, self._outputs)
         self._tie_bits = limits.PRECISION if self.program.work < _CHEAP_RUN else _TIE_BITS
         self.first_bits = next(bits for most, bits in _FIRST_BITS if len(statement.nodes) < most)
+        self._needed = _FIRST_BITS[0][1] if self.program.work > _WIDE * len(statement.nodes) else self.first_bits
 
     def rule(self, point: Point, *, quick: bool = False, most_bits: int = limits.PRECISION) -> Ruling:
         """Raise the precision until the point is decided. A `quick` ruling settles for a tie much sooner."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, self.first_bits, {}, certain=True)
-        bits, start = min(self.first_bits, most_bits), time.perf_counter()
+        bits, start = min(self._needed, most_bits), time.perf_counter()
         while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
             # A term of the third order in the smallest number of the point or the claim must still be visible.
             enough = max(_QUICK_TIE_BITS if quick else self._tie_bits, 3 * self._extent(point) + 256)
-            if bits >= min(most_bits, enough):
+            if bits >= min(most_bits, max(enough, self.first_bits)):
                 ruling = self._beyond_bits(point, ruling, quick=quick)
                 if ruling.outcome != Outcome.UNDECIDED or ruling.if_tied == Outcome.INADMISSIBLE or bits >= most_bits:
                     break
             bits = min(4 * bits, most_bits)
             foresee((time.perf_counter() - start) * (4 if bits > _LONG_BITS else 1))
+            self._needed = min(max(self._needed, bits), self.first_bits)
         return ruling
 
     def brief(self, ruling: Ruling) -> Ruling:

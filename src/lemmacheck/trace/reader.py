@@ -15,6 +15,7 @@ from types import FunctionType
 from lemmacheck.core.graph import INT
 from lemmacheck.core.pace import pace
 from lemmacheck.core.statement import Link, Point, Statement, Variable
+from lemmacheck.effort import collecting_seldom
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.language import domains
@@ -102,7 +103,7 @@ class Reader:
     def read(self, sizes: Sizes, watch: Watch = lambda steps: None) -> Statement | UnknownSize | None:
         """The statement at these sizes; None if no point is admissible there."""
         try:
-            with self.located():
+            with self.located(), collecting_seldom():
                 answer = self._read(sizes, watch)
         except ClaimError as error:
             if isinstance(error, TooLarge) or not self.varied:

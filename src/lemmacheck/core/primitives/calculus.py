@@ -33,6 +33,8 @@ _MOST_EXACT_ROUNDS = 1400
 """Enough to bisect from a long interval down to a zero. Only a jump or a pole takes them all."""
 _WIDENINGS = 8
 """How often the interval around an approximate zero is widened in search of a sign change."""
+_BESIDE, _SAFETY = 2.0**-20, 1.25
+"""The relative step of a rough slope, and the allowance for its error."""
 _QUADRATURES_KEPT = 256
 
 
@@ -106,6 +108,10 @@ def _ball_root(function: ExactBody, lo: Number, hi: Number, *captured: Number) -
         return UNDEFINED if all(function(x, *captured) is UNDEFINED for x in (lo, (lo + hi) / 2, hi)) else UNKNOWN
     lo, hi = (lo, hi) if arb(lo).mid() <= arb(hi).mid() else (hi, lo)
     radius = abs(centre).upper() * arb(2) ** (12 - flint.ctx.prec)
+    # The doubt in the function's value over its slope: a guess that loses few bits, where one root feeds the next.
+    here, beside = (function(centre + step, *captured) for step in (0, _plain(abs(centre) * _BESIDE)))
+    if has_value(here) and has_value(beside) and (doubt := abs(centre * here / beside).upper()) < abs(centre):
+        radius = radius.max(_SAFETY * _BESIDE * doubt).upper()
     for attempt in range(1, _WIDENINGS + 1):
         left, right = (centre - radius).lower(), (centre + radius).upper()
         if not (lo <= left and right <= hi):
