@@ -39,8 +39,9 @@ POINT = Cost(2e-8, 1.5e-9)
 WITH_GRADIENT = 3.5
 """How many times as much a batch costs with its gradient or its noise."""
 
-# By the rows of a tape that are run for one point
-TAPE = Cost(1e-4, 5e-10)
+# By the rows of a tape; a run counts them for each point
+NEW_TAPE = Cost(0, 3e-7)
+TAPE = Cost(1e-4, 4e-10)
 ROWS_OF_A_ROOT = Cost(300, 12)
 """By the rows of its function."""
 

@@ -57,3 +57,17 @@ def test_the_default_effort_refutes_most_false_claims(module, least):
     assert len(found) >= least
     for claim, result in found.items():
         assert claim(**result.witness.text()).outcome in ("violated", "undefined")
+
+
+@pytest.mark.parametrize("name", [name for name in claims("long_false") if name.endswith("_constant")])
+def test_the_default_effort_refutes_a_constant_that_is_one_percent_too_good_for_a_long_run(name):
+    claim = claims("long_false")[name]
+    result = check(claim)
+    assert result.verdict == "refuted" and claim(**result.witness.text()).outcome == "violated"
+
+
+@pytest.mark.parametrize(
+    "name", ["tracking_without_sharing", "hedge_at_a_fixed_rate", "optimistic_descent_path_length"]
+)
+def test_the_default_effort_refutes_a_broken_learner_at_a_long_horizon(name):
+    assert check(claims("long_false")[name]).verdict == "refuted"

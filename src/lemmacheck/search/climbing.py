@@ -1,16 +1,21 @@
 """Ways to lower the margin from many starts at once."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from lemmacheck import costs
 from lemmacheck.graphs.gaps import least_gap
-from lemmacheck.search.charts import Floats
+from lemmacheck.search.charts import Floats, Indices
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
 from lemmacheck.search.scorer import Aim, Batch, Penalty, Scorer
 
+Step = tuple[Floats, Floats, Floats]
+"""A move, the change of the gradient along it, and one over their product."""
+_TALL = 16
+"""The rows for each column from which a batch is faster to work on column by column."""
 _MEMORY = 10
 """The steps that L-BFGS remembers."""
 _OWN_STEP, _AFTER_A_MISS = 0.7, 0.93
@@ -77,9 +82,9 @@ def _smoother(scorer: Scorer, count: int) -> Callable[[Floats], Floats]:
     strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
 
     def smooth(v: Floats) -> Floats:
-        v = v.copy(order="C") if long else v
+        v = v.copy(order="K") if long else v
         for rows, rounds in long:
-            lanes = v[rows].reshape(rounds, -1, count)
+            lanes = v[rows].reshape(rounds, -1, count, copy=False)
             lanes += strength * lanes[::-1].cumsum(axis=0)[::-1].cumsum(axis=0)
         return v
 
@@ -104,37 +109,49 @@ def descend(scorer: Scorer, z: Floats, aim: Aim, rounds: int) -> Batch:
     return batch
 
 
+def _remembering(history: list[Step], latest: Step, but: Indices) -> list[Step]:
+    """The history with one more step in front. The columns `but` keep theirs as it is."""
+    longer = [latest, *history]
+    if len(but):
+        for newer, older in pairwise(longer):
+            for target, source in zip(newer, older):
+                target[..., but] = source[..., but]
+        for oldest in longer[-1]:
+            oldest[..., but] = 0.0
+    return longer[:_MEMORY]
+
+
 def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Penalty) -> tuple[Batch, Floats | None]:
     """The points that it ends at, and their slacks."""
+    # NumPy is fast only along a long axis, so a few long columns are each kept in one piece.
+    laid_out = np.asfortranarray if len(z) > _TALL * z.shape[1] else np.ascontiguousarray
     batch, merit, gradient = scorer.slope(z, aim, penalty)
+    z, gradient = laid_out(z), laid_out(gradient)
     score, slacks, count = batch.score, batch.slacks, z.shape[1]
-    moves, changes = np.zeros((2, _MEMORY, *z.shape))
-    curvatures = np.zeros((_MEMORY, count))
+    history: list[Step] = []
     smooth = _smoother(scorer, count)
     scale, step = 0.5 / (np.abs(smooth(gradient)).max(axis=0) + 1e-300), np.ones(count)
     checkpoint = merit
     for round_ in range(1, rounds + 1):
         scorer.charge(costs.QUASI_NEWTON_STEP.of(z.size))
-        direction, depth, shares = -gradient, min(round_ - 1, _MEMORY), []
-        for k in range(depth):
-            shares.append(curvatures[k] * _dot(moves[k], direction))
-            direction = direction - shares[k] * changes[k]
+        direction, shares = -gradient, []
+        for move, change, curvature in history:
+            shares.append(curvature * _dot(move, direction))
+            direction -= shares[-1] * change
         direction = smooth(direction) * scale
-        for k in reversed(range(depth)):
-            direction += (shares[k] - curvatures[k] * _dot(changes[k], direction)) * moves[k]
+        for (move, change, curvature), share in zip(history[::-1], shares[::-1]):
+            direction += (share - curvature * _dot(change, direction)) * move
         length = np.abs(direction).max(axis=0)
         step = np.minimum(step, _LONGEST_STEP / (length + 1e-300))
         moved = scorer.space.clip(z + step * direction)
         batch, new, slope = scorer.slope(moved, aim, penalty)
-        better = new < merit
+        better, slope = new < merit, laid_out(slope)
         move, change = moved - z, slope - gradient
         bend = _dot(move, change)
         # A step that overshoots a kink tells of the kink, and must not shrink the steps along it.
         learnt = (bend > 0) & (new < merit + np.abs(merit) / 2)
-        for history, latest in ((moves, move), (changes, change), (curvatures, 1 / bend)):
-            np.copyto(history[1:], history[:-1].copy(), where=learnt)
-            np.copyto(history[0], latest, where=learnt)
         scale = np.where(learnt, np.maximum(bend / _dot(change, smooth(change)), 0.92 * scale), scale)
+        history = _remembering(history, (move, change, 1 / bend), np.flatnonzero(~learnt))
         step = np.where(
             better, np.where(learnt, np.minimum(1.0, step * 4), step * 3), step * np.where(learnt, 0.6, 0.25)
         )

@@ -207,13 +207,13 @@ class _Scheduler:
             size.seeds += self.options.hints(scorer.space)
             largest = (up_to_the_top or len(self._open) <= FIRST_SIZES) and self._largest() is size
             if largest:
-                self._allow_batches(scorer, _FIRST_BATCHES)
+                self._allow(scorer, _FIRST_BATCHES * scorer.step_work)
             with self.effort.overdrawn() if up_to_the_top else nullcontext():
                 size.first_look(deep=len(self._open) == 1)
                 if up_to_the_top:
                     size.try_plain_points()
             if largest:
-                self._allow_batches(scorer, _LATER_BATCHES)
+                self._allow(scorer, _LATER_BATCHES * scorer.step_work + size.lead_with_editing())
         if count > _SMALL_DOMAIN and self._exhaust(queue, count):
             self._open.pop()
             return None
@@ -225,9 +225,9 @@ class _Scheduler:
     def _largest(self) -> SizeSearch:
         return max(self._open, key=lambda size: size.scorer.space.dimension + len(size.scorer.statement.nodes))
 
-    def _allow_batches(self, scorer: Scorer, count: int) -> None:
+    def _allow(self, scorer: Scorer, work: float) -> None:
         """However large the claim, the default effort allows some batches at its smallest and its largest size."""
-        self.effort.grant(self.effort.used + min(count * scorer.step_work, 4 * DEFAULT_WORK) + scorer.judge_work)
+        self.effort.grant(self.effort.used + min(work, 4 * DEFAULT_WORK) + scorer.judge_work)
 
     def _exhaust(self, queue: JudgeQueue, count: float) -> bool:
         """Put all the points of a statement before the judge, if there are few enough: about `count`."""

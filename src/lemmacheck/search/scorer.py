@@ -1,5 +1,6 @@
 """Scoring batches of points of one statement on floats, and counting what that costs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from lemmacheck.search.float_graph import Run
 from lemmacheck.search.objective import Objective
 from lemmacheck.search.sampled_judge import judge_of
 from lemmacheck.search.space import Space
+from lemmacheck.search.tape.program import LANES, WIDE
 
 RELATIVE = 0.0
 """The floor under the size of the sides that makes a margin purely relative."""
@@ -106,7 +108,9 @@ class Scorer:
     def objective(self) -> Objective:
         pace(work := costs.NEW_OBJECTIVE.of(len(self.statement.nodes)))
         self.effort.count(work + costs.CONSTANTS.of(self.judge.program.constant_work))
-        return Objective(self.space)
+        objective = Objective(self.space)
+        self.effort.count(costs.NEW_TAPE.of(tape.length) if (tape := objective.program.tape) else 0)
+        return objective
 
     @cached_property
     def _batch_cost(self) -> costs.Cost:
@@ -118,6 +122,8 @@ class Scorer:
         """A batch that is large enough to hide the overhead of the calls."""
         most = limits.BATCH_BYTES // (8 * (self.objective.program.entries + 8 * self.space.dimension))
         wanted = max(2 * self._batch_cost.fixed / self._batch_cost.each, _USUAL_WIDTH)
+        if self.objective.program.tape:  # it keeps no values, and runs a whole number of blocks
+            return WIDE if 8 * 8 * WIDE * self.space.dimension < limits.BATCH_BYTES else LANES
         return int(np.clip(min(wanted, most), _NARROWEST, _WIDEST))
 
     @cached_property
@@ -158,7 +164,8 @@ class Scorer:
         return batch, np.where(merit == merit, merit, np.inf), np.where(np.isfinite(gradient) & free, gradient, 0.0)
 
     def _run(self, z: Floats, aim: Aim, *, keep: bool) -> tuple[Run, Scored]:
-        self.charge(self._batch_cost.of(z.shape[1]) * (costs.WITH_GRADIENT if keep else 1))
+        lanes = LANES * math.ceil(z.shape[1] / LANES) if self.objective.program.tape else z.shape[1]
+        self.charge(self._batch_cost.of(lanes) * (costs.WITH_GRADIENT if keep else 1))
         run, goals, slacks = self.objective.run(z, aim.floor, keep=keep)
         margin = np.fmin.reduce(goals if aim.rows is None else goals[aim.rows])
         score = np.where(margin == margin, margin, INFEASIBLE)

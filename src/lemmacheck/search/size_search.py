@@ -9,6 +9,7 @@ import numpy as np
 from lemmacheck import costs
 from lemmacheck.search.charts import EDGE, Floats
 from lemmacheck.search.climbing import climb_in_balls, descend, evolve
+from lemmacheck.search.editing import Editor, sequences
 from lemmacheck.search.hazards import hazards
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
@@ -45,6 +46,8 @@ class SizeSearch:
         self.rng = scorer.rng
         self.samplers = Samplers(scorer.space, scorer.rng, patterns="patterns" in methods)
         self.mover = Mover(self.samplers)
+        self.editor = Editor(scorer, blocks) if "mutation" in methods and (blocks := sequences(scorer.space)) else None
+        self._edits_first = False
         self.seeds: list[Floats] = []
         """Promising coordinates from elsewhere, to start the next run from."""
         self.elite: list[Floats] = []
@@ -88,6 +91,13 @@ class SizeSearch:
             self.seeds += [z[:, column] for column in closest if batch.score[column] > _NEAR_TIE]  # a tie has no slope
             if scorer.spent - before > _PLAIN_WORK:
                 break
+
+    def lead_with_editing(self) -> float:
+        """Where a loop runs over a sequence, edit before climbing. Returns the work that this adds to the first run."""
+        if self.editor is None or len(self.scorer.statement.nodes) < self.editor.rounds:
+            return 0.0
+        self._edits_first = True
+        return self.editor.work
 
     def probe_all(self, z: Floats, aim: Aim) -> Batch:
         """Score any number of points, in batches that fit in memory."""
@@ -149,6 +159,8 @@ class SizeSearch:
         wanted = (18 + 3 * min(dimension, 100) ** 0.7) * (self.runs & -self.runs) ** 0.6 * self.runs**0.5
         affordable = max(6, int(scorer.effort.allowance / 10 / scorer.step_work))
         rounds, by_gradient = min(int(wanted), affordable), replace(aim, method="gradient climbing")
+        if self.editor and (self.runs % 2 if self._edits_first else self.runs % 4 == 0):
+            batch = batch.plus(self.editor.search(batch, replace(aim, method="editing a sequence")))
         if "gradients" in self.methods and self.runs % 2:
             count = max(4, width // 4)
             fresh = rng.normal(size=(dimension, count // 2)) * 10 ** rng.uniform(-0.8, 0.5, count // 2)

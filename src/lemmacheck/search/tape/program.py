@@ -28,7 +28,7 @@ from lemmacheck.search.tape.lowering import (
 
 LANES = 8
 """The points that a row computes at once: a line of the cache."""
-_WIDE = 32
+WIDE = 32
 """The lanes for the values of a large batch, where they spread the cost of a row and of a call."""
 _WIDE_BYTES = 1 << 24
 """The most memory that wide registers may take. Beyond it they would wait for the memory."""
@@ -161,7 +161,7 @@ class TapeProgram:
         """`backward` computes the values again, so nothing more is kept for it."""
         run = {position: given[name] for name, position in self.graph.inputs.items()}
         batch, (plain, outputs, count) = max(x.shape[-1] for x in run.values()), self._plain
-        values = _registers(count, _WIDE if batch >= _WIDE and 8 * _WIDE * count < _WIDE_BYTES else LANES)
+        values = _registers(count, WIDE if batch >= WIDE and 8 * WIDE * count < _WIDE_BYTES else LANES)
         found = np.empty((len(outputs), batch))
         for block in self._blocks(run, values, batch):
             plain.run(values)
