@@ -146,8 +146,13 @@ def cost(node: Node, nodes: Sequence[Node]) -> int:
     """About how many scalar operations a node takes."""
     primitive = PRIMITIVES.get(node.op, _PLAIN)
     if isinstance(primitive, Binder):
-        return ceil(primitive.evaluations * sum(cost(inner, node.param.nodes) for inner in node.param.nodes))
+        return ceil(primitive.evaluations * _cost_of_a_call(node.param))
     return 1 if node.op == "input" else primitive.cost(node, nodes)
+
+
+@lru_cache(maxsize=32)
+def _cost_of_a_call(body: Body) -> int:
+    return sum(cost(node, body.nodes) for node in body.nodes)
 
 
 class _RunnableBody:

@@ -64,8 +64,8 @@ def follow(function: object, site: tuple[object, ...] = (0, ())) -> Meaning:
     """The version of a callable that rounds nothing."""
     if meaning := meaning_of(function):
         return _from_vocabulary(function, meaning, site)
-    if isinstance(function, FunctionType) and is_exact(function.__code__):
-        return _watching(function)
+    if isinstance(function, FunctionType):
+        return _watching(function) if is_exact(function.__code__) else _remembered_version(function)
     if isinstance(function, functools.partial):
         return functools.partial(follow(function.func), *function.args, **function.keywords)
     if isinstance(function, MethodType):
@@ -87,6 +87,10 @@ def follow(function: object, site: tuple[object, ...] = (0, ())) -> Meaning:
         return follow(function.function)
     if not callable(function):
         raise ClaimError(f"{function!r} is called, and is not a function. Is a * missing before the parenthesis?")
+    return _remembered_version(function)
+
+
+def _remembered_version(function: Meaning) -> Meaning:
     memo = current().memo
     if id(function) not in memo:
         memo[id(function)] = function, _exact_version(function)

@@ -39,6 +39,11 @@ class Rounding:
         self._from_rounded: set[Rational] = set()
         """Numbers that a float holds exactly, but that were computed from rounded ones, as 3 is in `0.3 / 0.1`."""
 
+    @property
+    def state(self) -> int:
+        """While this stays the same, there is nothing new in a step that is taken again."""
+        return len(self._from_rounded)
+
     def _is_inexact(self, x: Rational) -> bool:
         return not _is_float(x) or x in self._from_rounded
 

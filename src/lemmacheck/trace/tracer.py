@@ -5,9 +5,10 @@ import sys
 import sysconfig
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
+from functools import lru_cache
 from itertools import accumulate, chain, takewhile
 from math import prod
 from pathlib import Path
@@ -62,6 +63,7 @@ class Inadmissible(BaseException):
     """A hypothesis is false at these sizes, whatever the other variables are."""
 
 
+@lru_cache(maxsize=1024)
 def is_users(filename: str) -> bool:
     library = filename.startswith(STDLIB) and "site-packages" not in filename
     return not (library or filename.startswith(_ENGINE)) or filename.startswith("<ipython")
@@ -73,6 +75,7 @@ def is_stdlib(module: str) -> bool:
     return module.partition(".")[0] in sys.stdlib_module_names and file.startswith((STDLIB, sys.base_prefix))
 
 
+@lru_cache(maxsize=1024)
 def place(filename: str, line: int | None) -> str:
     return f"{os.path.basename(filename)}:{line}"
 
@@ -132,6 +135,9 @@ class Tracer(Builder):
         self.folding = True
         self.saw_state = False
         """The claim touched something that could differ on another run."""
+        self.rational_steps: dict[Hashable, tuple[Any, ...]] = {}
+        """Some of the latest steps on fractions, which a loop tends to take again in each round."""
+        self._constants: dict[tuple[int, int], int] = {}
         self.constant(0)  # cell 0 is zero, so NumPy's own padding with zeros works on cells
 
     def add(
@@ -148,6 +154,14 @@ class Tracer(Builder):
             if position >= limits.NODES:
                 raise TooLarge(f"The claim takes over {limits.NODES:,} operations. Use smaller sizes, or whole arrays.")
             self.reserve(self.first_cells[-1])
+        return position
+
+    def constant(self, value: Rational) -> int:
+        """By its ratio, since a Fraction is slow to hash."""
+        if (position := self._constants.get(ratio := value.as_integer_ratio())) is None:
+            position = self._constants[ratio] = super().constant(value)
+        else:
+            self.steps += 1 + _MOVED
         return position
 
     @staticmethod

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -43,9 +43,14 @@ def found(value: object) -> object:
     return read_only(lift(value)) if isinstance(value, np.ndarray) else value
 
 
+@lru_cache(maxsize=64)
+def _is_number_class(cls: type) -> bool:
+    return issubclass(cls, NUMERIC) and cls.__module__.partition(".")[0] in _NUMBER_PACKAGES
+
+
 def attribute(owner: object, name: str) -> object:
     """`owner.name`."""
-    if isinstance(owner, NUMERIC) and type(owner).__module__.partition(".")[0] in _NUMBER_PACKAGES:
+    if _is_number_class(type(owner)):
         return _of_number(owner, name)
     if isinstance(owner, PartialArray):
         return getattr(owner, name)
@@ -66,9 +71,10 @@ def attribute(owner: object, name: str) -> object:
         return imported(value, name, owner)
     if isinstance(value, MethodType | BuiltinFunctionType):
         return value
-    for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
-        if vars(base).get(name) is value and (isinstance(owner, type) or name not in getattr(owner, "__dict__", ())):
-            return imported(value, name, base)
+    if isinstance(owner, type) or name not in getattr(owner, "__dict__", ()):
+        for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
+            if vars(base).get(name) is value:
+                return imported(value, name, base)
     return as_found(value, name) if isinstance(owner, FunctionType) else found(value)
 
 

@@ -41,6 +41,7 @@ _UNARY: dict[str, tuple[str, Meaning]] = {
 _MIRRORS = {"<": "__gt__", "<=": "__ge__", ">": "__lt__", ">=": "__le__", "==": "__eq__", "!=": "__ne__"}
 _SEQUENCES = (list, tuple, range)
 _SHORT_FRACTION = 4096
+_STEPS_KEPT = 4096
 
 
 def _is_rational(x: object) -> TypeGuard[Rational]:
@@ -85,6 +86,22 @@ def _note(op: str, a: Rational, b: Rational, result: Rational) -> None:
     tracer.rounding.step("le" if op in COMPARISONS else _STEMS[op], [[a], [b]], [result])
 
 
+def _on_rationals(op: str, a: Rational, b: Rational) -> Any:
+    """As `_in_python`, with the step noted. A step on the very same objects as before is looked up."""
+    tracer = current()
+    key = op, id(a), id(b), tracer.rounding.state
+    if (known := tracer.rational_steps.get(key)) is not None:
+        tracer.spend(known[1])
+        return known[0]
+    before = tracer.steps
+    if (result := _in_python(op, a, b)) is not None:
+        _note(op, a, b, result)
+        if len(tracer.rational_steps) > _STEPS_KEPT:
+            tracer.rational_steps.clear()
+        tracer.rational_steps[key] = result, tracer.steps - before, a, b  # kept, so that nothing else takes their ids
+    return result
+
+
 def _numeric(op: str, a: object, b: object) -> Any:
     if op == "+" and is_python(a) and is_python(b) and not infinite(a) and lift(a).kind == BOOL:
         return computed(TABLE[_NUMPY[op]](cast(lift(a), INT), b), (a, b))  # Python's own truths count
@@ -124,8 +141,7 @@ def _numpy_would_take(number: object, other: object) -> bool:
 
 
 def binary(op: str, a: Any, b: Any) -> Any:
-    if _is_rational(a) and _is_rational(b) and (result := _in_python(op, a, b)) is not None:
-        _note(op, a, b, result)
+    if _is_rational(a) and _is_rational(b) and (result := _on_rationals(op, a, b)) is not None:
         return result
     if op == "%" and isinstance(a, str | bytes):
         return written(operator.mod, a, b)
