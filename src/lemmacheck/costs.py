@@ -41,9 +41,11 @@ WITH_GRADIENT = 3.5
 
 # By the rows of a tape; a run counts them for each point
 NEW_TAPE = Cost(0, 3e-7)
-TAPE = Cost(1e-4, 4e-10)
-ROWS_OF_A_ROOT = Cost(300, 12)
-"""By the rows of its function."""
+TAPE = Cost(1e-4, 3e-10)
+ROWS_OF_A_CALL, ROWS_OF_A_ROOT = 10, 80
+"""What counts as so many rows: a function such as exp, and the steps towards a root."""
+ROUNDS_OF_A_ROOT = 8
+"""How often its function is run."""
 
 # By the coordinates
 EXACT_POINT = Cost(0, 4e-6)

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -123,6 +124,29 @@ def test_a_root_inside_a_root_and_one_with_no_value_at_its_ends():
     nodes, outputs, given = side_and_points(nested, {}, 9)
     assert np.isfinite(FloatProgram(nodes, outputs).run(given)[outputs[0]]).all()
     assert_same(nodes, outputs, given)
+
+
+@pytest.mark.parametrize("exponent", ["-1", "-2", "-1/2", "3/2", "5/2"])
+def test_a_constant_power(exponent):
+    graph = Algebra()
+    out = graph.op("pow", graph.add("input", (), (), 0), graph.number(Fraction(exponent)))
+    assert_same(graph.nodes, [out], {0: np.array([-2, 0, 1e-90, 0.3, 1, 7, 1e90, np.inf, np.nan])}, slopes=False)
+    assert_same(graph.nodes, [out], {0: np.array([0.3, 1, 7])})
+
+
+@pytest.mark.parametrize("batch", [0, 1])
+def test_an_empty_input_and_an_empty_batch(batch):
+    graph = Algebra()
+    out = graph.op("exp", graph.join([graph.add("input", (), (size,), size) for size in (0, 2)]))
+    assert_same(graph.nodes, [out], {size: np.ones((size, batch)) for size in (0, 2)}, slopes=batch > 0)
+
+
+def test_a_graph_that_would_be_slower_on_a_tape_stays_on_numpy():
+    nodes, outputs, _ = side_and_points(bandit(), {"T": 3}, 1)
+    graph = Algebra(nodes)
+    long = graph.op("mul", outputs[0], graph.add("input", (), (1000,), "long"))
+    assert FloatProgram(graph.nodes, [long], repeated=True).tape
+    assert not FloatProgram(graph.nodes, [graph.add("sort", (long,), (1000,), 0)], repeated=True).tape
 
 
 def test_an_input_may_be_the_same_for_the_whole_batch():

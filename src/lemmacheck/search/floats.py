@@ -90,8 +90,7 @@ def _entries(graph: FloatGraph) -> int:
 
 def _tape(graph: FloatGraph, primitives: Mapping[str, Primitive], to_beat: costs.Cost) -> TapeProgram | None:
     with suppress(NotOnTape):
-        if (tape := TapeProgram(graph, primitives)).cost.of(LANES) < to_beat.of(LANES):
-            return tape
+        return TapeProgram(graph, primitives, most_rows=int(to_beat.of(LANES) / (LANES * costs.TAPE.each)))
     return None
 
 

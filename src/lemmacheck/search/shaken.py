@@ -52,7 +52,7 @@ class Shaken:
 
 
 def is_whole(x: Floats) -> NDArray[np.bool_]:
-    return np.asarray((x == np.round(x)) & (np.abs(x) < 2**53))
+    return np.asarray((x == np.rint(x)) & (np.abs(x) < 2**53))
 
 
 class _Shaker:
@@ -63,9 +63,10 @@ class _Shaker:
     def shake(self, x: Floats, *, spare: NDArray[np.bool_] | np.bool_ | bool = False) -> Floats:
         """`spare` marks the entries that are exact if they are whole numbers."""
         size = np.abs(x)
-        self.extreme |= bool((((size > _LARGE) & (size < np.inf)) | ((size < _SMALL) & (size > 0))).any())
+        if not self.extreme and np.count_nonzero((size > _LARGE) | (size < _SMALL)):
+            self.extreme = bool((((size > _LARGE) & (size < np.inf)) | ((size < _SMALL) & (size > 0))).any())
         moved = x * (1 + SHAKE * self.rng.uniform(-1, 1, (*x.shape[:-1], max(x.shape[-1], _RUNS))))
-        return np.where(spare & is_whole(x), x, moved)
+        return np.where(spare & is_whole(x), x, moved) if np.count_nonzero(spare) else moved
 
     def leaf(self, numbers: Sequence[Rational], shape: Shape, *, spare_whole_numbers: bool) -> Floats:
         """Exact numbers as floats. A fraction that rounds to a whole number is shaken like any other."""

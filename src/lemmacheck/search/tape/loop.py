@@ -119,6 +119,11 @@ def can_compile(primitive: Entrywise) -> bool:
     return True
 
 
+@cache
+def makes_a_call(instruction: Instruction) -> bool:
+    return "call void" in _source((instruction,), 1)
+
+
 def _source(instructions: tuple[Instruction, ...], lanes: int) -> str:
     code = Code(lanes)
     for number, instruction in enumerate(instructions):

@@ -5,8 +5,8 @@ rows go on from there. A loop makes many nodes of one form, so each form is lowe
 """
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain
 from math import prod
 from typing import Any
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lemmacheck.core.graph import Body, Node, Shape, descendants
 from lemmacheck.core.primitives.arrays import Fold
-from lemmacheck.core.primitives.record import Entrywise, Primitive
+from lemmacheck.core.primitives.record import Entrywise, Primitive, Rule
 from lemmacheck.graphs.builder import Builder
 from lemmacheck.graphs.derivatives import gradients
 from lemmacheck.search.float_graph import FloatGraph
@@ -26,13 +26,21 @@ Scalars = NDArray[np.int32]
 """The numbers of scalars."""
 INSTRUCTION, RESULT, ARGUMENTS, NUMBERS, PASSES = 0, 1, slice(2, 5), slice(1, 5), 5
 """The columns of a row."""
+_EXPONENT = 3
 PLAIN, KEPT, REVERSE = 1, 2, 4
 """The passes that a row may take part in: for the values alone, for the values that slopes need, and for slopes."""
 _EVERY_PASS = PLAIN | KEPT | REVERSE
 ZERO = -1
 """The number of the constant 0, which also stands for an argument that is not used."""
-MOST_ROWS = 4_000_000
-"""A row takes about 250 bytes in all, with its slopes and its registers."""
+MOST_ROWS = 5_000_000
+"""A row takes about 180 bytes in all, with its slopes and its registers."""
+_QUICK_POWERS: dict[float, Rule] = {
+    -1: lambda x, _: 1 / x,
+    -2: lambda x, _: np.square(1 / x),
+    -1 / 2: lambda x, _: 1 / np.sqrt(x),
+    3 / 2: lambda x, _: x * np.sqrt(x),
+}
+"""Regularisers are full of these, and a general power takes ten times as long."""
 
 
 class NotOnTape(Exception):
@@ -53,11 +61,16 @@ def _renumbered(numbers: Scalars, table: Scalars) -> Scalars:
     return np.where(numbers < 0, numbers, table[..., numbers.clip(0)]) if table.size else numbers
 
 
+@cache
+def _quick_power(power: Entrywise, exponent: float) -> Value:
+    return Value(replace(power, floats=_QUICK_POWERS[exponent]))
+
+
 class Lowering:
     """The constants and the instructions that the pieces of one tape share."""
 
-    def __init__(self, primitives: Mapping[str, Primitive]) -> None:
-        self.primitives = primitives
+    def __init__(self, primitives: Mapping[str, Primitive], most_rows: int) -> None:
+        self.primitives, self.most_rows = primitives, most_rows
         self.constants = [0.0]
         self.instructions: dict[Instruction, int] = {STOP: 0}
         self.longest_loop = 0
@@ -71,6 +84,14 @@ class Lowering:
     def number(self, instruction: Instruction) -> int:
         return self.instructions.setdefault(instruction, len(self.instructions))
 
+    def quicken_powers(self, rows: Scalars) -> None:
+        power = self.primitives["pow"]
+        if isinstance(power, Entrywise) and Value(power) in self.instructions:
+            found = np.flatnonzero((rows[:, INSTRUCTION] == self.number(Value(power))) & (rows[:, _EXPONENT] < 0))
+            exponents = np.array(self.constants)[-1 - rows[found, _EXPONENT]]
+            for exponent in _QUICK_POWERS:
+                rows[found[exponents == exponent], INSTRUCTION] = self.number(_quick_power(power, exponent))
+
     def graph(self, graph: FloatGraph, leaves: Sequence[int], sources: Collection[int] = ()) -> Piece:
         """Its inputs are the entries of `leaves`. Slopes are wanted in the `sources` among them."""
         nodes, forms = graph.nodes, self._forms(graph, descendants(graph.nodes, graph.order, sources))
@@ -80,8 +101,6 @@ class Lowering:
         for piece, members in forms:
             sizes[members], lengths[members] = prod(nodes[members[0]].shape), len(piece.rows) if piece else 0
         inputs, length = int(sizes[list(leaves)].sum()), int(lengths.sum())
-        if length + int(sizes.sum()) > 3 * MOST_ROWS or length > MOST_ROWS:
-            raise NotOnTape
 
         # Each entry of each node gets a provisional number after those of the rows, and `meaning` says what it is.
         first_row, first_entry = _starts(lengths), inputs + length + _starts(sizes)
@@ -123,12 +142,14 @@ class Lowering:
             else:
                 varies = [arg in active for arg in args] if op == "root" else [position in active]
                 groups.setdefault((op, param, *[shapes[arg] for arg in args], *varies), []).append(position)
-        firsts = (nodes[members[0]] for members in groups.values())
-        pieces = [
-            self._node(node, [shapes[arg] for arg in node.args], [arg in active for arg in node.args])
-            for node in firsts
-        ]
-        return list(zip(pieces, groups.values()))
+        forms, length = [], 0
+        for members in groups.values():
+            node = nodes[members[0]]
+            piece = self._node(node, [shapes[arg] for arg in node.args], [arg in active for arg in node.args])
+            forms.append((piece, members))
+            if (length := length + len(members) * (len(piece.rows) if piece else 0)) > self.most_rows:
+                raise NotOnTape
+        return forms
 
     def _node(self, node: Node, shapes: Sequence[Shape], active: Sequence[bool]) -> Piece | None:
         if node.op == "pick":
@@ -172,7 +193,7 @@ class _Writer:
 
     def _next(self, shape: Shape) -> Scalars:
         """The numbers that the results of the next rows get."""
-        if self._count + prod(shape) > 2 * MOST_ROWS:
+        if self._count + prod(shape) > 2 * self.lowering.most_rows:
             raise NotOnTape
         return np.arange(self._count, self._count + prod(shape), dtype=np.int32).reshape(shape)
 

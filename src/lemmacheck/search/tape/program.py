@@ -7,15 +7,17 @@ from math import prod
 import numpy as np
 
 from lemmacheck import costs
+from lemmacheck.core import limits
 from lemmacheck.core.exact import Inputs
 from lemmacheck.core.primitives.record import Floats, Primitive
 from lemmacheck.search.float_graph import FloatGraph, Run
 from lemmacheck.search.float_rules import EPSILON
-from lemmacheck.search.tape.loop import NOISE, ROOT, ROW, STOP, Instruction, Slope, Value, compiled
+from lemmacheck.search.tape.loop import NOISE, ROOT, ROW, STOP, Instruction, Slope, Value, compiled, makes_a_call
 from lemmacheck.search.tape.lowering import (
     ARGUMENTS,
     INSTRUCTION,
     KEPT,
+    MOST_ROWS,
     NUMBERS,
     PASSES,
     PLAIN,
@@ -66,12 +68,17 @@ def _columns(x: Floats, start: int, lanes: int) -> Floats:
     return x[:, np.minimum(np.arange(start, start + lanes), x.shape[1] - 1)]
 
 
+def _weight(instruction: Instruction) -> int:
+    return costs.ROWS_OF_A_CALL if isinstance(instruction, Value) and makes_a_call(instruction) else 1
+
+
 class TapeProgram:
     """Does what a `FloatProgram` does. The registers hold the constants, then the inputs, then the results of rows."""
 
-    def __init__(self, graph: FloatGraph, primitives: Mapping[str, Primitive]) -> None:
-        self.graph, self._lowering = graph, Lowering(primitives)
+    def __init__(self, graph: FloatGraph, primitives: Mapping[str, Primitive], most_rows: int = MOST_ROWS) -> None:
+        self.graph, self._lowering = graph, Lowering(primitives, min(most_rows, MOST_ROWS))
         piece = self._lowering.graph(graph, list(graph.inputs.values()), graph.sources)
+        self._lowering.quicken_powers(piece.rows)
         self._constants, self._instructions = np.array(self._lowering.constants[::-1]), [*self._lowering.instructions]
         self._rows, self._outputs = piece.rows, piece.outputs + len(self._constants)
         self._rows[:, NUMBERS] += len(self._constants)
@@ -90,11 +97,13 @@ class TapeProgram:
     @cached_property
     def cost(self) -> costs.Cost:
         """Of a run without `keep`, by the points."""
-        instructions = self._rows[self._rows[:, PASSES] & PLAIN != 0, INSTRUCTION]
-        number = self._lowering.instructions.get(ROOT)
-        roots = int(np.count_nonzero(instructions == number))
-        rows = len(instructions) + self._first_result + roots * costs.ROWS_OF_A_ROOT.of(self._lowering.longest_loop)
-        return costs.Cost(costs.TAPE.fixed, costs.TAPE.each * rows)
+        numbers = self._rows[self._rows[:, PASSES] & PLAIN != 0, INSTRUCTION]
+        opens = np.array([(each == ROOT) - (each == STOP) for each in self._instructions], np.int8)[numbers]
+        depth = np.cumsum(opens, dtype=np.int8) - opens
+        weights = np.array([costs.ROWS_OF_A_ROOT if each == ROOT else _weight(each) for each in self._instructions])
+        by_depth = np.bincount(depth, weights[numbers])
+        rows = self._first_result + by_depth @ float(costs.ROUNDS_OF_A_ROOT) ** np.arange(len(by_depth))
+        return costs.Cost(costs.TAPE.fixed, costs.TAPE.each * float(rows))
 
     @cached_property
     def _plain(self) -> tuple[_Pass, Scalars, int]:
@@ -148,7 +157,7 @@ class TapeProgram:
         lanes, varying = values.shape[1], []
         values[: len(self._constants)] = self._constants[:, None]
         for position, registers in self._inputs:
-            if (x := run[position].reshape(-1, run[position].shape[-1])).shape[1] == 1:
+            if (x := run[position].reshape(registers.stop - registers.start, run[position].shape[-1])).shape[1] == 1:
                 values[registers] = x
             else:
                 varying.append((x, registers))
@@ -174,15 +183,16 @@ class TapeProgram:
     ) -> tuple[dict[Hashable, Floats | None], Floats]:
         graph, batch = self.graph, max(seed.shape[-1] for seed in seeds.values())
         count, outputs = self._first_result + self.length, dict(self._slices(graph.outputs))
-        values, adjoints = np.split(_registers(2 * count, LANES), 2)
+        lanes = LANES if 2 * 8 * LANES * count < limits.BATCH_BYTES else LANES // 2
+        values, adjoints = np.split(_registers(2 * count, lanes), 2)
         found, total = np.empty((self._first_result, batch)), np.zeros(batch)
         sources = [(position, registers) for position, registers in self._inputs if position in graph.sources]
         for block in self._blocks(run, values, batch):
             self._kept.run(values)
             adjoints.fill(0.0)
             for position, seed in seeds.items():
-                lanes = _columns(seed.reshape(-1, seed.shape[-1]), block.start, LANES)
-                np.add.at(adjoints, self._outputs[outputs[position]], lanes)
+                columns = _columns(seed.reshape(-1, seed.shape[-1]), block.start, lanes)
+                np.add.at(adjoints, self._outputs[outputs[position]], columns)
             self._reverse.run(values, adjoints)
             for _, registers in sources:
                 found[registers, block] = adjoints[registers, : block.stop - block.start]

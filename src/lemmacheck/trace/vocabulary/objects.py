@@ -50,11 +50,12 @@ def _is_number_class(cls: type) -> bool:
 
 def attribute(owner: object, name: str) -> object:
     """`owner.name`."""
-    if _is_number_class(type(owner)):
+    cls: type = type(owner)
+    if _is_number_class(cls):
         return _of_number(owner, name)
     if isinstance(owner, PartialArray):
         return getattr(owner, name)
-    tracer, member = current(), getattr(type(owner), name, None)
+    tracer, member = current(), getattr(cls, name, None)
     if isinstance(owner, super):
         return _inherited(owner, name)
     if isinstance(member, property):
@@ -72,7 +73,7 @@ def attribute(owner: object, name: str) -> object:
     if isinstance(value, MethodType | BuiltinFunctionType):
         return value
     if isinstance(owner, type) or name not in getattr(owner, "__dict__", ()):
-        for base in (owner if isinstance(owner, type) else type(owner)).__mro__:
+        for base in (owner if isinstance(owner, type) else cls).__mro__:
             if vars(base).get(name) is value:
                 return imported(value, name, base)
     return as_found(value, name) if isinstance(owner, FunctionType) else found(value)
