@@ -54,7 +54,7 @@ def lemmacheck(claim, budget, seed, view, methods=METHODS):
     return Run(time.perf_counter() - start if found else None, found)
 
 
-def hypothesis_on_mpmath(claim, budget, seed, view):
+def hypothesis_alone(claim, budget, seed, view):
     return lemmacheck(claim, budget, seed, view or unchanged, {"hypothesis"})
 
 
@@ -170,7 +170,7 @@ def hypothesis_on_floats(claim, budget, seed, view):
 
 TOOLS = {
     "lemmacheck": lemmacheck,
-    "Hypothesis": hypothesis_on_mpmath,
+    "Hypothesis": hypothesis_alone,
     "differential evolution": differential,
     "CMA-ES": cma_es,
 }

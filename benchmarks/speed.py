@@ -103,7 +103,7 @@ def against_hypothesis():
     scorer = Scorer(Reader(tsallis).read({}), Effort(work=np.inf), RNG)
     z = RNG.normal(size=(scorer.space.dimension, 4096))
     rates = {
-        "Hypothesis with mpmath": drawn.evidence.hypothesis_examples / drawn.seconds,
+        "Hypothesis alone": drawn.evidence.hypothesis_examples / drawn.seconds,
         "the batched path, from coordinates to scores": z.shape[1] / best(lambda: scorer.probe(z, Aim(""), -1.0), 25),
         "a whole check, with gradients, the judge and Hypothesis": whole.points / whole.seconds,
     }

@@ -52,7 +52,12 @@ def against_the_leader(draw: st.DrawFn, T: int, N: int) -> Losses:
     release, head_start = T - draw(st.integers(0, T)), draw(st.integers(0, 8))
     loss = _favouring(np.full(T, hero), N)
     total = np.where(np.arange(N) == hero, -float(head_start), 0.0)
+    seen: dict[bytes, int] = {}
     for t in range(release):
+        # Only the differences of the totals matter, so the rounds soon repeat, and the rest is a copy.
+        if (start := seen.setdefault((total - total.min()).tobytes(), t)) < t:
+            loss[t:release] = loss[start + np.arange(release - t) % (t - start)]
+            break
         loss[t] = 0
         loss[t, np.argsort(total, kind="stable")[:charged]] = 1
         total += loss[t]

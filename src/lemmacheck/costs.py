@@ -51,11 +51,16 @@ ROUNDS_OF_A_ROOT = 8
 EXACT_POINT = Cost(0, 4e-6)
 FLOAT_POINT = Cost(0, 1.2e-8)
 SAMPLING = Cost(0, 3e-8)
+HYPOTHESIS_EXAMPLE = Cost(3e-4, 3e-8)
 QUASI_NEWTON_STEP = Cost(1.5e-4, 6e-8)
 
 # By the work of one ruling
-HYPOTHESIS_EXAMPLE = Cost(7e-4, 3)
+MPMATH = Cost(1e-4, 3)
 
+ADVERSARY = 2e-4
+"""For Hypothesis to draw from one."""
+TARGETING = 1.5e-4
+"""What an example costs more when Hypothesis climbs."""
 SAMPLING_A_NUMBER = 1e-5
 SAMPLING_AN_ARRAY = 5e-4
 POINT_SEEN_BEFORE = 1e-5

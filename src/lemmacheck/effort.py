@@ -66,20 +66,16 @@ class Effort:
             self.allowance = max(self.allowance, work)
 
     @contextmanager
-    def overdrawn(self) -> Iterator[None]:
-        """For steps that must be taken: their work is counted, but a fixed amount does not stop them. A time does."""
-        before, self._overdrawn = self._overdrawn, self.deadline is None
+    def overdrawn(self, *, overtime: bool = False) -> Iterator[None]:
+        """For steps that must be taken: their work is counted, but a fixed amount does not stop them.
+
+        A time does, unless they may go into `overtime`. Then only a `Limit` stops them.
+        """
+        before, self._overdrawn = self._overdrawn, overtime or self.deadline is None
         try:
             yield
         finally:
             self._overdrawn = before
-
-    def extend(self) -> None:
-        """Allow a twentieth more, from now."""
-        if self.deadline is None:
-            self.allowance = self.used + self.allowance / 20
-        else:
-            self.deadline = time.perf_counter() + self.allowance / 20
 
     def extra(self, work: float, share: float) -> "Effort":
         """A separate effort for a follow-up. Under a time: at most `share` of what is left, but a little."""

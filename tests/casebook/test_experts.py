@@ -123,6 +123,22 @@ def test_losses_stay_in_their_domain(kind, data, T, N):
     assert np.all((loss >= 0) & (loss <= 1))
 
 
+@briefly
+@given(st.data(), st.integers(1, 200), widths)
+def test_the_leaders_are_charged_until_the_hero_is_released(data, T, N):
+    loss = data.draw(losses.against_the_leader(T, N))
+
+    def played_out(hero, head_start, charged):
+        total = np.where(np.arange(N) == hero, -head_start, 0)
+        for t, row in enumerate(loss):
+            if not np.array_equal(row, np.isin(np.arange(N), np.argsort(total, kind="stable")[:charged])):
+                return np.all(loss[t:] == (np.arange(N) != hero))
+            total = total + row
+        return True
+
+    assert any(played_out(hero, start, int(loss[0].sum())) for hero in range(N) for start in range(9))
+
+
 @settings(max_examples=5, deadline=None)
 @given(losses.hard_losses(LONG, 4))
 def test_losses_can_be_drawn_for_a_long_run(loss):

@@ -36,7 +36,7 @@ def test_the_judge_confirms_the_known_witness(kind, name):
 def test_a_true_claim_holds(kind, name):
     result = check(claims(f"{kind}_true")[name])
     assert result.verdict.holds, result
-    assert result.verdict == "proved" or result.evidence.hypothesis_examples or not result.evidence.all_sizes
+    assert result.verdict == "proved" or result.evidence.hypothesis_examples >= 100 or not result.evidence.all_sizes
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in ("traps", "misread") for name in claims(kind)])

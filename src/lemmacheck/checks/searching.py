@@ -45,8 +45,7 @@ def search_claim(
             yield from map(view, walk)
 
     walk = SizeWalk(reader, effort)
-    options = replace(options, adversaries=reader.adversary, adversaries_must_fit=not reader.varied)
-    options = replace(options, top_pending=walk.top_pending)
+    options = replace(options, adversaries=reader, varied=reader.varied, top_pending=walk.top_pending)
     return search(statements(), effort, options, tally), walk
 
 

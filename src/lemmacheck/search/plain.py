@@ -50,10 +50,10 @@ def plain_points(space: Space) -> Iterator[Floats]:
 
 
 def _integer(block: Block, side: int) -> float:
-    return _ends(block.variable)[side > 0] if side else 0.0
+    return ends(block.variable)[side > 0] if side else 0.0
 
 
-def _ends(v: Variable) -> tuple[float, float]:
+def ends(v: Variable) -> tuple[float, float]:
     """The coordinates of a low and a high entry: the bounds, and for a missing one a step of 1 from the other or 0."""
     if v.lo is None and v.hi is None:
         return -_UNIT, _UNIT
@@ -64,7 +64,7 @@ def _ends(v: Variable) -> tuple[float, float]:
 
 def _patterns(v: Variable) -> tuple[Floats, Floats, Floats]:
     """The coordinates of each pattern, a column each; those of its opposite; and those of the variable at rest."""
-    low, high = _ends(v)
+    low, high = ends(v)
     if KINDS[v.kind].rescale:  # a probability vector is at the vertex of the favoured lane, or else uniform
         marked = _marks(v.size // v.shape[-1], v.shape[-1], by_lane=True)
         same = np.where(np.tile(marked, 2), high, low)

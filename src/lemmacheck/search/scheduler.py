@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,8 @@ from lemmacheck.search.space import Space
 from lemmacheck.search.tally import Tally
 
 if TYPE_CHECKING:
-    from lemmacheck.search.hypothesis_run import Adversaries
+    from lemmacheck.search.adversaries import Adversaries
+    from lemmacheck.search.hypothesis_run import HypothesisSearch
 
 METHODS = frozenset({"hypothesis", "patterns", "mutation", "gradients", "balls", "exhaustion"})
 """What the search may use beside plain sampling. With just "hypothesis", it does not sample either."""
@@ -37,8 +39,16 @@ _MOST_SIZES = 12
 """That are searched at one time."""
 _LARGEST, _CLOSEST, _SMALLEST = 2.5, 1.5, 1.5
 """The extra weights of the largest size, of the one whose sides came closest, and of the smallest."""
-_HYPOTHESIS_SHARE, _HYPOTHESIS_WORK = 0.18, 0.3
-"""Hypothesis gets this share of the effort, up to this much work."""
+_USUAL_EXAMPLES = 100
+"""Hypothesis's default. A profile that asks for fewer gets no more, even if some sizes then go without."""
+_BRIEF_EXAMPLES = 25
+"""For a claim that we have varied, or for sizes that are taken up after Hypothesis has had its turn."""
+_HYPOTHESIS_WORK = 0.18 * DEFAULT_WORK
+"""The most of a fixed effort that Hypothesis takes from the other methods. The effort grows by the rest."""
+_HYPOTHESIS_ALONE_WORK = 2 * DEFAULT_WORK
+"""By itself it needs about a thousand examples to find what the other methods do in their first batches."""
+_MOST_UNMET = 40
+"""So many sizes are kept in memory until Hypothesis has met them."""
 _EXHAUSTING = 4 * DEFAULT_WORK
 """The default effort grows to this if it may finish a finite domain."""
 _FIRST_BATCHES, _LATER_BATCHES = 4, 30
@@ -58,8 +68,8 @@ class SearchOptions:
     hints: Callable[[Space], list[Floats]] = lambda space: []
     """Coordinates to try first at each size."""
     adversaries: "Adversaries | None" = None
-    adversaries_must_fit: bool = True
-    """False for a claim that we have changed: the user's adversaries were written for it as it stood."""
+    varied: bool = False
+    """We have changed the claim. It meets Hypothesis briefly, and the user's adversaries need not fit it."""
     top_pending: Callable[[], bool] = lambda: False
     """Whether the largest sizes are still to come. A fixed effort does not end before they have had a first look."""
     measuring: bool = False
@@ -111,6 +121,8 @@ class _Scheduler:
         self._on_new_sizes = 0.0
         """The work that has gone into taking up sizes, but for the dearest: that one must not keep the others out."""
         self._dearest = 0.0
+        self._unmet: list[SizeSearch] = []
+        """The sizes at which Hypothesis has yet to draw, open or not."""
         self._hypothesis_due = "hypothesis" in options.methods
         self._hypothesis_alone = options.methods == {"hypothesis"}
 
@@ -120,7 +132,7 @@ class _Scheduler:
         except Spent as end:
             self.searched.overran = isinstance(end, Overrun)
         self._reach_the_top()
-        if self._hypothesis_due:  # nothing survives without having met Hypothesis
+        if self._unmet or self._hypothesis_due:  # nothing survives without having met Hypothesis
             with suppress(Spent):
                 self._run_hypothesis()
 
@@ -142,9 +154,12 @@ class _Scheduler:
             closeness.complete(tally.held_points)
 
     def _run_hypothesis_alone(self) -> None:
-        while self._more and len(self._open) < _EARLY_SIZES:
+        while self._more and (self.options.top_pending() or len(self._open) < _EARLY_SIZES):
             self._take_up_a_size()
-        self._run_hypothesis(np.inf)
+        self.effort.grant(self.effort.used + _HYPOTHESIS_ALONE_WORK)
+        self._run_hypothesis()
+        while self._open and (self.effort.deadline is not None or self._hypothesis.asked_for == _USUAL_EXAMPLES):
+            self._draw_examples(self._open, _USUAL_EXAMPLES)  # until the effort ends
         self.searched.exhausted = not self._more and not self._open
 
     def _run_in_turns(self) -> None:
@@ -156,7 +171,9 @@ class _Scheduler:
                 self._take_up_a_size()
                 cheaper, self._dearest = sorted([self._dearest, self.effort.used - before])
                 self._on_new_sizes += cheaper
-            elif self._hypothesis_due and self._time_for_hypothesis():
+                if len(self._unmet) >= _MOST_UNMET:
+                    self._run_hypothesis()
+            elif self._open and self._hypothesis_due and self._time_for_hypothesis():
                 self._run_hypothesis()
             elif self._open:
                 self._next_size().run()
@@ -167,7 +184,7 @@ class _Scheduler:
         while self._more and self.effort.deadline is None and self.options.top_pending():
             with suppress(Spent):
                 if size := self._take_up_a_size():
-                    while self.effort.left > 0:
+                    while self.effort.left > 0 and not self._hypothesis_alone:
                         size.run()
 
     def _time_for_a_size(self, turn: int) -> bool:
@@ -203,6 +220,7 @@ class _Scheduler:
         if count <= _SMALL_DOMAIN and self._exhaust(queue, count):
             return None
         self._open.append(size := SizeSearch(queue, self.options.methods))
+        self._unmet += [size] * ("hypothesis" in self.options.methods)
         if not self._hypothesis_alone:
             size.seeds += self.options.hints(scorer.space)
             largest = (up_to_the_top or len(self._open) <= FIRST_SIZES) and self._largest() is size
@@ -216,6 +234,7 @@ class _Scheduler:
                 self._allow(scorer, _LATER_BATCHES * scorer.step_work + size.lead_with_editing())
         if count > _SMALL_DOMAIN and self._exhaust(queue, count):
             self._open.pop()
+            self._unmet = [other for other in self._unmet if other is not size]
             return None
         if len(self._open) > _MOST_SIZES:
             between = [size for size in self._open[1:] if size is not self._largest()]
@@ -223,7 +242,7 @@ class _Scheduler:
         return size
 
     def _largest(self) -> SizeSearch:
-        return max(self._open, key=lambda size: size.scorer.space.dimension + len(size.scorer.statement.nodes))
+        return max(self._open, key=lambda size: size.bulk)
 
     def _allow(self, scorer: Scorer, work: float) -> None:
         """However large the claim, the default effort allows some batches at its smallest and its largest size."""
@@ -247,20 +266,33 @@ class _Scheduler:
             return False
         return True
 
-    def _run_hypothesis(self, work: float | None = None) -> None:
-        self._hypothesis_due = False
-        if work is None:
-            work = min(_HYPOTHESIS_SHARE * self.effort.allowance, _HYPOTHESIS_WORK)
-            self.effort.grant(self.effort.used + work)
-        if not self._open:
-            return
-        from lemmacheck.search.hypothesis_run import attack  # Hypothesis is slow to import
+    @cached_property
+    def _hypothesis(self) -> "HypothesisSearch":
+        from lemmacheck.search.hypothesis_run import HypothesisSearch  # Hypothesis is slow to import
 
-        sizes = [size for size in self._open if 40 * size.scorer.judge_work < work] or self._open[:1]
-        with suppress(*([] if self.options.adversaries_must_fit else [ClaimError])):
-            tried = attack([size.queue for size in sizes], self.options.adversaries, self.options.seed, work)
-            for size in sizes:
-                size.seeds += tried[size.queue]
+        return HypothesisSearch(self.options.adversaries, self.options.seed)
+
+    def _run_hypothesis(self) -> None:
+        """The first time, all the examples that the profile asks for. Later, some for the sizes taken up since."""
+        sizes, self._unmet, effort = self._unmet, [], self.effort
+        first, self._hypothesis_due = self._hypothesis_due, False
+        if not sizes:
+            return
+        asked_for, before = self._hypothesis.asked_for, effort.used
+        thorough = asked_for >= _USUAL_EXAMPLES and not self.options.varied
+        if first:
+            examples = min(asked_for, _BRIEF_EXAMPLES) if self.options.varied else asked_for
+        elif thorough:
+            examples = _BRIEF_EXAMPLES if self._largest() in sizes else len(sizes)
+        else:
+            return
+        with effort.overdrawn(overtime=True):
+            self._draw_examples(sizes, examples, every_size=thorough)
+        effort.grant(effort.allowance + effort.used - before - _HYPOTHESIS_WORK)
+
+    def _draw_examples(self, sizes: list[SizeSearch], examples: int, *, every_size: bool = False) -> None:
+        with suppress(*([ClaimError] if self.options.varied else [])):
+            self._hypothesis.run(sizes, examples, every_size=every_size)
 
     def _next_size(self) -> SizeSearch:
         """The size with the least work so far, weighted towards the two ends and the closest approach."""

@@ -1,6 +1,6 @@
 """The search at one size: a first look, then runs that sample, climb, and show the judge what floats cannot decide."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
@@ -52,6 +52,8 @@ class SizeSearch:
         """Promising coordinates from elsewhere, to start the next run from."""
         self.elite: list[Floats] = []
         """The best point of each recent run."""
+        self.bulk = scorer.space.dimension + len(scorer.statement.nodes)
+        """Tells which of two sizes is the larger."""
         self.runs = 0
         self._rows = np.arange(len(scorer.objective.groups))
         """The entries of the goals that are worth climbing: an identity has no slope."""
@@ -86,9 +88,9 @@ class SizeSearch:
     def try_plain_points(self) -> None:
         scorer, before = self.scorer, self.scorer.spent
         for z in plain_points(scorer.space) if "patterns" in self.methods else ():
-            batch = self.probe_all(z, Aim("trying the plainest points"))
-            closest = np.argsort(batch.score)[:_PLAIN_SEEDS]
-            self.seeds += [z[:, column] for column in closest if batch.score[column] > _NEAR_TIE]  # a tie has no slope
+            scores = np.concatenate([batch.score for batch in self.batches(z, Aim("trying the plainest points"))])
+            closest = np.argsort(scores)[:_PLAIN_SEEDS]
+            self.seeds += [z[:, column] for column in closest if scores[column] > _NEAR_TIE]  # a tie has no slope
             if scorer.spent - before > _PLAIN_WORK:
                 break
 
@@ -99,11 +101,10 @@ class SizeSearch:
         self._edits_first = True
         return self.editor.work
 
-    def probe_all(self, z: Floats, aim: Aim) -> Batch:
+    def batches(self, z: Floats, aim: Aim) -> Iterator[Scored]:
         """Score any number of points, in batches that fit in memory."""
-        width = self.scorer.width
-        parts = [self.scorer.probe(z[:, start : start + width], aim) for start in range(0, z.shape[1], width)]
-        return Batch(z, np.concatenate([part.score for part in parts]))
+        for start in range(0, z.shape[1], self.scorer.width):
+            yield self.scorer.probe(z[:, start : start + self.scorer.width], aim)
 
     def run(self) -> None:
         self.runs += 1

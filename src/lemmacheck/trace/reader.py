@@ -131,6 +131,11 @@ class Reader:
         with self.located():
             return statement, fitted(point, statement) if statement else point
 
+    def depends_on(self, name: str) -> Collection[str]:
+        """The variables that the domain of a variable names."""
+        given = self.claim.domains[name]
+        return () if isinstance(given, Domain) else inspect.signature(given).parameters
+
     def adversary(self, name: str, point: Point) -> Adversary:
         """The strategy of a variable's adversary, from its domain as plain Python makes it on floats."""
         if isinstance(given := self.claim.domains[name], Domain):
