@@ -286,7 +286,7 @@ class _Scheduler:
             examples = _BRIEF_EXAMPLES if self._largest() in sizes else len(sizes)
         else:
             return
-        with effort.overdrawn(overtime=True):
+        with effort.overdrawn(overtime=not self.options.varied):
             self._draw_examples(sizes, examples, every_size=thorough)
         effort.grant(effort.allowance + effort.used - before - _HYPOTHESIS_WORK)
 
