@@ -13,7 +13,7 @@ from lemmacheck.core.graph import Rational
 from lemmacheck.core.judge import Outcome
 from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement, Variable, flat
-from lemmacheck.effort import Effort
+from lemmacheck.effort import Effort, Share
 from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.language.domains import KINDS
 from lemmacheck.search.charts import EDGE, Floats
@@ -31,6 +31,8 @@ _PLAIN_TO_SEE = 0.02
 """A relative gap that needs no widening."""
 _LARGE = 500
 """The number of entries beyond which only a few roundings are tried."""
+_LONG = 64
+"""The size beyond which one less is no simpler, and is not worth reading the claim again for."""
 _ONE_BY_ONE = 32
 """The most entries of a variable that are rounded one at a time."""
 _SLOW_RULING = 0.02
@@ -60,7 +62,7 @@ def _smallest(finding: Finding, read: Read, effort: Effort, seed: int) -> Findin
         for name in finding.statement.sizes:
             low, first, sign = -1, True, -1 if finding.statement.sizes.get(name, 0) < 0 else 1
             while (high := sign * finding.statement.sizes.get(name, 0)) - low > 1:
-                one_less, first = first and high > 2, False
+                one_less, first = first and 2 < high <= _LONG, False
                 size = high - 1 if one_less else (low + high) // 2
                 effort.spend(costs.READING_SMALLER.of(len(finding.statement.nodes)))
                 statement = read(finding.statement.sizes | {name: sign * size})
@@ -75,7 +77,8 @@ def _again(finding: Finding, statement: Statement, effort: Effort, seed: int) ->
     source = Space(finding.statement)
     z = source.coordinates(finding.point)
     options = SearchOptions(seed, WITHOUT_HYPOTHESIS, lambda space: [] if z is None else regrown(z, source, space))
-    share = Effort(work=min(0.012 + 2e-5 * len(statement.nodes), effort.left))
+    work = 0.012 + 2e-5 * len(statement.nodes)
+    share = Share(Effort(work=np.inf), min(work, effort.left), most=3 * work)
     found = search([statement], share, options).finding
     effort.count(share.used)
     return replace(found, method=finding.method) if found and found.outcome == finding.outcome else None
