@@ -17,7 +17,7 @@ _FLOOR = ("floor",)
 
 
 class Objective:
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, *, repeated: bool) -> None:
         self.space, statement, graph = space, space.statement, space.graph
         nodes, variables = statement.nodes, statement.variables
         copies, conditions = dict(space.copies), list(space.nonempty)
@@ -48,7 +48,7 @@ class Objective:
         self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
         """The margins of the hypotheses that a point can miss."""
         outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
-        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES, repeated=True)
+        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES, repeated=repeated)
 
     def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Run, Floats, Floats | None]:
         """The run, the goals and the slacks of a batch."""

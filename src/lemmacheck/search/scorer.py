@@ -31,6 +31,8 @@ _ROUNDING = 4e-16
 _SMALL = 1e-5
 """A margin below which the rounding noise is worked out."""
 _NARROWEST, _USUAL_WIDTH, _WIDEST = 3, 24, 512
+_TIME_FOR_A_TAPE = 0.5
+"""Under a shorter budget, loading the compiler could take the time that the judge needs for a first point."""
 
 Penalty = Callable[[Floats], tuple[Floats, Floats]]
 """From the slacks of the hypotheses, a cost for each point and its derivatives."""
@@ -108,7 +110,8 @@ class Scorer:
     def objective(self) -> Objective:
         pace(work := costs.NEW_OBJECTIVE.of(len(self.statement.nodes)))
         self.effort.count(work + costs.CONSTANTS.of(self.judge.program.constant_work))
-        objective = Objective(self.space)
+        hurried = self.effort.deadline is not None and self.effort.allowance < _TIME_FOR_A_TAPE
+        objective = Objective(self.space, repeated=not hurried)
         self.effort.count(costs.NEW_TAPE.of(tape.length) if (tape := objective.program.tape) else 0)
         return objective
 
