@@ -48,3 +48,13 @@ def foresee(seconds: float) -> None:
     """Announce a step that cannot be cut short, from the time of a like one. Only a deadline stops it."""
     if any(limit.deadline and time.perf_counter() + seconds > limit.deadline for limit in _LIMITS.get()):
         raise Overrun
+
+
+def work_left() -> float:
+    """Before the nearest limit on work is reached."""
+    return min((limit.work - limit.used for limit in _LIMITS.get()), default=math.inf)
+
+
+def seconds_left() -> float:
+    """Before the nearest deadline."""
+    return min((limit.deadline - time.perf_counter() for limit in _LIMITS.get() if limit.deadline), default=math.inf)

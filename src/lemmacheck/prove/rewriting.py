@@ -1,0 +1,120 @@
+"""Methods that rewrite a goal without a corner, an equation or a root.
+
+A change of variables is sound if every point of the region is the image of some point, since the new goal is shown at
+all the points whose images lie in the region. Where an equation is solved, each point is its own image.
+"""
+
+from collections import defaultdict
+from math import lcm
+
+from flint import fmpq
+
+from lemmacheck.prove.forms import ZERO, Atom, Form
+from lemmacheck.prove.functions import HIGHEST_ROOT, Values, power, preimage, substituted
+from lemmacheck.prove.goals import Goal
+from lemmacheck.prove.regions import (
+    ANY,
+    NEGATIVE,
+    NIL,
+    NOT_NEGATIVE,
+    NOT_NIL,
+    NOT_POSITIVE,
+    POSITIVE,
+    Region,
+    side_of,
+)
+
+
+def holds_at(goal: Goal, values: Values, start: Region | None = None) -> bool:
+    """Whether the goal holds at the new values, wherever in `start` they lie in its region."""
+    region = preimage(goal.region, values, start)
+    return region.is_empty or goal.shows(region, substituted(region, goal.polynomial, values), goal.signs)
+
+
+def by_corners(goal: Goal) -> bool:
+    """A maximum is its first argument where that is the larger, and its second elsewhere."""
+    polynomials = [goal.polynomial, *(p for p, _ in goal.region.facts)]
+    if not (corner := next((atom for p in polynomials for atom in p.all_atoms if atom.op == "max"), None)):
+        return False
+    for larger, smaller in (corner.args, corner.args[::-1]):
+        part = goal.region.given(larger - smaller, NOT_NEGATIVE)
+        if not holds_at(Goal(part, goal.polynomial, goal.strict, goal.prover, goal.depth), {corner: larger}):
+            return False
+    return True
+
+
+def _equations(goal: Goal) -> list[Form]:
+    return [p for p, signs in goal.region.facts if signs == NIL]
+
+
+def by_solving(goal: Goal) -> bool:
+    """An equation d + c x**n == 0 is solved for x, if c is not 0, and if n is 1 or the sign of x is known."""
+    region = goal.region
+    options = [(p, x) for p in _equations(goal) for x in p.atoms if x.op == "variable"]
+    for p, x in sorted(options, key=lambda option: option[0].degree(option[1])):
+        d, *between, c = p.coefficients(x)
+        side, n = side_of(region.sign(x.form)) if between else 1, len(between) + 1
+        if not side or n > HIGHEST_ROOT or x in d.variables | c.variables or not all(b.is_zero for b in between):
+            continue
+        if goal.shows(region, c, NOT_NIL):
+            size = -d / c * side**n
+            start = _signs_of_variables(region, but=x).given(size, NOT_NEGATIVE if between else ANY)
+            return holds_at(goal, {x: power(start, size, fmpq(1, n)) * side}, start)
+    return False
+
+
+def by_scaling(goal: Goal) -> bool:
+    """An equation H + L == 0 between homogeneous parts is met by x / w, where w**(their degrees' gap) is -H / L.
+
+    If L is not 0, then w is 1 at each point of the region. This keeps the symmetry that solving for a variable loses.
+    """
+    for p in _equations(goal):
+        parts: dict[int, Form] = defaultdict(lambda: ZERO)
+        for exponents, c in p.terms:
+            parts[sum(exponents)] += p.like(p.top.context().term(c, exponents))
+        if len(parts) == 2 and len(p.atoms) > 2 and all(x.op == "variable" for x in p.atoms):
+            (low, L), (high, H) = sorted(parts.items())
+            if high - low <= HIGHEST_ROOT and goal.shows(goal.region, L, NOT_NIL):
+                start = _signs_of_variables(goal.region).given(-H / L, POSITIVE)
+                w = power(start, -H / L, fmpq(1, high - low))
+                return holds_at(goal, {x: x.form / w for x in p.atoms}, start)
+    return False
+
+
+def _signs_of_variables(region: Region, but: Atom | None = None) -> Region:
+    """A larger region, which knows only the sign of each variable."""
+    start = region.everywhere
+    for x in sorted({x for p, _ in region.facts for x in p.variables} - {but}, key=lambda x: x.rank):
+        start = start.given(x.form, region.sign(x.form))
+    return start
+
+
+def by_powers(goal: Goal) -> bool:
+    """A variable under a root is not negative, so it is a power of a new one that is not negative either."""
+    degrees: dict[Atom, int] = defaultdict(lambda: 1)
+    for atom in goal.polynomial.all_atoms:
+        if atom.op == "root" and (x := next((x for x in atom.variables if atom.args[0] == x.form), None)):
+            degrees[x] = lcm(degrees[x], atom.param)
+    start = goal.region.everywhere
+    for x in degrees:
+        start = start.given(x.form, goal.region.sign(x.form) & NOT_NEGATIVE)
+    return bool(degrees) and holds_at(goal, {x: x.form**n for x, n in degrees.items()}, start)
+
+
+def by_raising(goal: Goal) -> bool:
+    """Where the parts of A + B r**k have opposite signs, their sizes are compared at the power that undoes the root r."""
+    p = goal.polynomial
+    if not (root := next((atom for atom in p.atoms if atom.op == "root"), None)):
+        return False
+    A, *between, B = p.coefficients(root)
+    if not all(b.is_zero for b in between):
+        return False
+    n, term = root.param, p - A
+    if not goal.shows(goal.region, B, NOT_NEGATIVE):
+        falling = goal.region.given(B, NEGATIVE)
+        if not (goal.shows(falling, A, NOT_NEGATIVE) and goal.shows(falling, A**n - (-term) ** n, goal.signs)):
+            return False
+    rising = goal.region.given(B, NOT_NEGATIVE)
+    if goal.shows(goal.region, B, NEGATIVE) or goal.shows(rising, A, goal.signs):
+        return True
+    return goal.shows(rising.given(A, NOT_POSITIVE if goal.strict else NEGATIVE), term**n - (-A) ** n, goal.signs)

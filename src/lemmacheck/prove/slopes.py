@@ -1,0 +1,247 @@
+"""Ties, singular ends and tails, by the sign of a derivative in one variable.
+
+With the other variables held still, x runs through an interval. Let h be the goal's polynomial, divided by something
+positive, and smooth inside that interval. If h rises, it is at least its limit at the lower end. If it falls, it is at
+least its limit at the upper end, and if it is concave, at least the lesser of the two. The limits have one variable
+less, and a good divisor leaves the derivative with one transcendental function less.
+
+That settles the inside. Every atom here is continuous where it has a value, so a closed end follows too, unless the
+goal is strict or the interval is a single point. For those two cases the closed ends are checked by themselves.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from lemmacheck.core.primitives import balls
+from lemmacheck.prove.enclosures import BITS, enclosure
+from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, Unproved, form
+from lemmacheck.prove.functions import applied, composed, derivative, preimage, substituted
+from lemmacheck.prove.goals import Goal
+from lemmacheck.prove.regions import (
+    NOT_NEGATIVE,
+    NOT_NIL,
+    NOT_POSITIVE,
+    POSITIVE,
+    End,
+    Region,
+    above,
+    side_of,
+    times,
+)
+
+_MOST_VARIABLES = 7
+_MOST_TRIES = 3
+"""Of the choices of a variable and a divisor."""
+_TAIL_STEP = 4
+"""A tail is cut so many times further out."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """Each point of a region has its x between two ends, and its other variables in `others`, which is free of x."""
+
+    x: Atom
+    others: Region
+    ends: dict[int, End]
+    """The lower end under 1 and the upper under -1, where there is one: the direction in which the interval lies."""
+
+    @property
+    def wide(self) -> Region:
+        """Where the interval is more than a point."""
+        return self.others.given(self.ends[-1].value - self.ends[1].value, POSITIVE) if len(self.ends) == 2 else self.others
+
+    @property
+    def inside(self) -> Region:
+        region = self.wide
+        for side, end in self.ends.items():
+            region = region.given((self.x.form - end.value) * side, POSITIVE)
+        return region
+
+
+class Choice(NamedTuple):
+    line: Line
+    divisor: Form
+    slope: Form
+    """Of the goal's polynomial over the divisor."""
+
+
+def by_slopes(goal: Goal) -> bool:
+    if len(goal.variables) > _MOST_VARIABLES:
+        return False
+    ranked = sorted(_choices(goal), key=lambda choice: _difficulty(goal, choice))
+    for choice in ranked[:_MOST_TRIES]:
+        with suppress(Unproved):
+            if len(goal.prover.seen(choice.line.inside, choice.slope)) < 2:
+                if _from_the_ends(goal, choice, curved=False):
+                    return True
+            elif turn := _turning_point(goal, choice):
+                return goal.holds_on_both_sides(turn)
+            elif _from_the_ends(goal, choice, curved=True):
+                return True
+    return False
+
+
+def _line(goal: Goal, x: Atom) -> Line:
+    """Any one bound on each side will do, and any other fact about x may be forgotten."""
+    region = goal.region
+    others = region.everywhere.given_all(fact for fact in region.facts if x not in fact.polynomial.variables)
+    ends: dict[int, End] = {}
+    for p, signs in region.facts:
+        if side_of(signs) and (parts := p.linear_in(x)) and (way := side_of(of_slope := region.sign(parts[1]))):
+            side, end = way * side_of(signs), End(-parts[0] / parts[1], 0 not in signs)
+            looser = side in ends and goal.prover.seen(region, (end.value - ends[side].value) * side) == {-1}
+            if 0 not in of_slope and not looser:
+                others, ends[side] = others.given(parts[1], of_slope), end
+    if len(ends) == 2:
+        others = others.given(ends[-1].value - ends[1].value, above(strictly=ends[1].open or ends[-1].open))
+    return Line(x, others, ends)
+
+
+def _choices(goal: Goal) -> Iterator[Choice]:
+    """Dividing by the first or the last term in some atom leaves a term that the derivative removes or simplifies."""
+    p = goal.polynomial
+    for x in reversed(goal.variables):
+        with suppress(Unproved):
+            line, divisors = _line(goal, x), [ONE]
+            for atom in () if goal.is_algebraic else p.atoms:
+                if x in atom.variables:
+                    first, *between, last = p.coefficients(atom)
+                    divisors += [first, last * atom.form ** (len(between) + 1)] if atom.op == "exp" else [last]
+            for divisor in dict.fromkeys(d if x in d.variables else ONE for d in divisors):
+                if len(seen := goal.prover.seen(line.inside, divisor)) == 1 or divisor == ONE:
+                    divisor = divisor * min(seen, default=1)
+                    yield Choice(line, divisor, derivative(line.inside, p / divisor, x))
+
+
+def _doubtful_factors(choice: Choice) -> list[Form]:
+    inside = choice.line.inside
+    return [p for p, n in inside.atoms.factors(choice.slope)[1] if n % 2 and not side_of(inside.sign(p))]
+
+
+def _difficulty(goal: Goal, choice: Choice) -> tuple[int, ...]:
+    line, factors = choice.line, _doubtful_factors(choice)
+    seen = goal.prover.seen(line.inside, choice.slope)
+    hopeless = not _turning_point(goal, choice) if len(seen) == 2 else bool(seen) and min(seen) not in line.ends
+    functions = {atom for p in factors for atom in p.all_atoms if atom.op not in ("variable", "root") and atom.variables}
+    return hopeless, len(functions), sum(p.size for p in factors)
+
+
+def _turning_point(goal: Goal, choice: Choice) -> Form | None:
+    """A factor of the slope that is of the first degree in x, and changes sign."""
+    for p in _doubtful_factors(choice):
+        if p.linear_in(choice.line.x) and len(goal.prover.seen(goal.region, p)) == 2:
+            return p if set(p.all_atoms) <= set(goal.polynomial.all_atoms) else None
+    return None
+
+
+def _from_the_ends(goal: Goal, choice: Choice, *, curved: bool) -> bool:
+    line, divisor, slope = choice
+    inside, h = line.inside, goal.polynomial / divisor
+    if curved:
+        options, slope = [[1, -1]], derivative(inside, slope, line.x)
+    else:
+        options = [[side] for side in goal.prover.seen(inside, slope) or line.ends]
+    for sides in options:
+        wanted = NOT_POSITIVE if curved else times(NOT_NEGATIVE, sides)
+        if goal.prover.seen(inside, slope) - wanted or not _is_smooth(goal, line, divisor):
+            return False
+        limits = [_limit_at(goal, line, h, side) for side in sides]
+        strict_limits = goal.strict and all(goal.shows(line.wide, limit, POSITIVE) for limit in limits)
+        if strict_limits or all(goal.shows(line.wide, limit, NOT_NEGATIVE) for limit in limits):
+            needed = wanted - {0} if goal.strict and not strict_limits else wanted
+            if goal.shows(inside, slope, needed) and _holds_at_closed_ends(goal, line, sides):
+                return True
+    return False
+
+
+def _is_smooth(goal: Goal, line: Line, divisor: Form) -> bool:
+    """Whether all that depends on x has a value and a derivative all along the inside, and the divisor is positive."""
+    for atom in goal.polynomial.all_atoms:
+        if atom.args and line.x in atom.variables:
+            u = atom.args[0]
+            if atom.op in ("max", "floor") or not goal.shows(line.inside, u.denominator, NOT_NIL):
+                return False
+            if atom.op in ("log", "root") and not goal.shows(line.inside, u, POSITIVE):
+                return False
+    return goal.shows(line.inside, divisor, POSITIVE)
+
+
+def _holds_at_closed_ends(goal: Goal, line: Line, sides: list[int]) -> bool:
+    ends = [line.ends[side] for side in (*sides, -sides[0]) if side in line.ends and not line.ends[side].open]
+    if not goal.strict:
+        ends = ends[: 1 if len(set(line.ends)) == 2 and not any(end.open for end in line.ends.values()) else 0]
+    return all(
+        goal.shows(line.others, substituted(line.others, goal.polynomial, {line.x: end.value}), goal.signs)
+        for end in ends
+    )
+
+
+def _limit_at(goal: Goal, line: Line, h: Form, side: int) -> Form:
+    """The limit of `h` at one end. At an infinite end, it is that of h(1 / x) at 0."""
+    x = line.x
+    if side in line.ends:
+        return _limit(goal, line, h, line.ends[side].value)
+    values = {x: form(-side) / x.form}
+    near = preimage(line.inside, values, line.wide.given(x.form, POSITIVE))
+    return _limit(goal, line, substituted(near, h, values), ZERO)
+
+
+def _limit(goal: Goal, line: Line, f: Form, end: Form) -> Form:
+    """By continuity, and by g log(g)**k going to 0 with g. Raises `Unproved` if neither applies."""
+    x, region = line.x, line.wide
+    values = {x: end}
+    top = f.numerator
+    for atom in f.atoms:
+        if atom.args and x in atom.variables:
+            args = [_limit(goal, line, arg, end) for arg in atom.args]
+            if atom.op == "log" and args[0].is_zero and atom not in f.denominator.atoms:
+                top, *multiples = top.coefficients(atom)
+                for multiple in multiples:
+                    _limit(goal, line, multiple / atom.args[0], end)
+            elif atom.op == "log" and not goal.shows(region, args[0], POSITIVE):
+                raise Unproved
+            else:
+                values[atom] = applied(region, atom, args)
+    if not goal.shows(region, bottom := composed(f.denominator, values), NOT_NIL):
+        raise Unproved
+    return composed(top, values) / bottom
+
+
+def by_ties(goal: Goal) -> bool:
+    """Cut where the goal is tight, so that the tie is an end: at 0, at 1, or where a function's argument is."""
+    p, region = goal.polynomial, goal.region
+    if len(goal.variables) > _MOST_VARIABLES:
+        return False
+    places = [x.form - value for x in goal.variables for value in (ZERO, ONE, *(y.form for y in goal.variables))]
+    places += [atom.args[0] - int(atom.op == "log") for atom in p.all_atoms if atom.op in ("log", "exp")]
+    for place in dict.fromkeys(q for f in places if not f.is_zero for q, _ in region.atoms.factors(f)[1]):
+        parts = place.linear_in(place.atoms[0]) if place.atoms[0].op == "variable" else None
+        if parts and len(goal.prover.seen(region, place)) == 2:
+            with suppress(Unproved):
+                if substituted(region, p, {place.atoms[0]: -parts[0] / parts[1]}).is_zero:
+                    return goal.holds_on_both_sides(place)
+    return False
+
+
+def by_halves(goal: Goal) -> bool:
+    """Cut the range of a single variable in two, so that each end can be argued by itself."""
+    if len(goal.variables) != 1:
+        return False
+    x = goal.variables[0]
+    lo, hi = (next((_about(end.value) for end in ends if not end.value.variables), None) for ends in goal.region.ends(x))
+    if lo is not None and hi is not None:
+        cut = balls.simplest((2 * lo + hi) / 3, (lo + 2 * hi) / 3)
+    elif lo is not None:
+        cut = Fraction(0 if lo < 0 else int(lo * _TAIL_STEP) + 1)
+    else:
+        cut = Fraction(0 if hi is None or hi > 0 else int(hi * _TAIL_STEP) - 1)
+    return goal.holds_on_both_sides(x.form - balls.rational(cut))
+
+
+def _about(constant: Form) -> Fraction | None:
+    with balls.precision(BITS):
+        middle = balls.midpoint(enclosure(constant, {}))
+    return None if middle is None else balls.fraction(middle)
