@@ -70,18 +70,18 @@ QUICK_RULING = 0.003
 """Up to this cost of one ruling, points are judged on a mere chance."""
 
 # The prover: by the terms of a polynomial, times its atoms where those count
-NEW_FORM = Cost(2e-5, 1e-7)
+NEW_FORM = Cost(1.2e-5, 5e-8)
 PRODUCT = Cost(0, 3e-8)
-CANCELLING = Cost(1e-5, 3e-7)
+CANCELLING = Cost(6e-6, 1e-7)
 FACTORING = Cost(5e-5, 3e-7)
 LISTING_TERMS = Cost(5e-6, 5e-7)
-ENCLOSING = Cost(5e-6, 3e-7)
+ENCLOSING = Cost(5e-6, 1.5e-7)
 SAMPLING_A_FORM = Cost(5e-5, 3e-6)
 NEW_REGION = Cost(1e-5, 2e-8)
 READING_A_SIGN = 3e-5
 READING_A_TERM = 1e-5
 CONE = Cost(3e-5, 2e-6)
-SOLVER = Cost(8e-3, 1e-6)
+SOLVER = Cost(6e-3, 4e-7)
 """By the steps that z3 counts."""
 COMPOSING = Cost(2e-5, 2e-7)
 NEW_TERM = Cost(3e-4, 3e-6)

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 from lemmacheck import chain, forall, integers, integral, reals, root
-from lemmacheck.core.certificate import FiniteProof, for_witness
+from lemmacheck.core.certificate import for_proofs, for_rulings, for_witness
 from lemmacheck.core.judge import Judge
 from lemmacheck.trace.reader import Reader
 
 
 def for_finite_domain(rulings):
-    proof = FiniteProof()
-    for statement, ruling in rulings:
-        proof.add(statement, ruling)
-    return proof.certificate()
+    statements, rulings = zip(*rulings)
+    proof = for_rulings(statements[0], rulings)
+    return proof and for_proofs([proof], rulings[1 % len(rulings)])
 
 
 def judge_of(function, domain=None):
@@ -49,16 +48,16 @@ def test_mpmath_certifies_nothing():
 
 
 @pytest.mark.parametrize(
-    ("function", "values", "points"),
+    ("function", "values", "verdict"),
     [
-        (lambda x: x * x >= x, [0, 1, 2, 3, 4], 3),
+        (lambda x: x * x >= x, [0, 1, 2, 3, 4], "proved"),
         (lambda x: x * x > x, [1, 2, 3], None),
         (lambda x: x * x >= x, [0, 4], None),
         (lambda x: np.sin(2 * x) == 2 * np.sin(x) * np.cos(x), [1, 2, 3], None),
     ],
     ids=["proved", "false at one point", "no admissible point", "ties"],
 )
-def test_a_finite_domain_is_proved_only_by_certain_rulings(function, values, points):
+def test_a_finite_domain_is_proved_only_by_certain_rulings(function, values, verdict):
     judge = judge_of(function, integers(ge=1, le=3))
     found = for_finite_domain((judge.statement, judge.rule({"x": x})) for x in values)
-    assert (found and found.points) == points
+    assert (found and found.verdict) == verdict

@@ -10,6 +10,7 @@ from numbers import Real
 
 from lemmacheck.checks import evidence, explain
 from lemmacheck.checks.certify import certify, rerun_survivor, retested
+from lemmacheck.checks.proving import METHODS, PROOF, Proving, contradicted
 from lemmacheck.checks.result import PINNED_EXAMPLE, STORED_WITNESS, LinkResult, Result, Verdict
 from lemmacheck.checks.searching import View, only, search_claim, simplify
 from lemmacheck.core.judge import Judge, Outcome, Ruling
@@ -21,7 +22,7 @@ from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.sampled_judge import SampledRuling, judge_of
-from lemmacheck.search.scheduler import METHODS, SearchOptions
+from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader
 
@@ -31,10 +32,11 @@ Points = Sequence[Mapping[str, object]]
 def check(
     claim: Claim, budget: float | None = None, seed: int = 0, *, methods: Collection[str] = METHODS, replay: Points = ()
 ) -> Result:
-    """Attack a claim.
+    """Attack a claim, and try to prove it.
 
     `budget` is in seconds, tracing included; without one the check does a fixed amount of work on any machine.
-    `methods` limits the search, as to `{"hypothesis"}`. The points in `replay` are tried before anything else.
+    `methods` limits the check: `{"proof"}` only proves, and a set without "proof" only searches.
+    The points in `replay` are tried before anything else.
     """
     if not methods or not METHODS.issuperset(methods):
         raise ClaimError(f"The methods are {methods!r}. Give a set of some of: {', '.join(sorted(METHODS))}.")
@@ -81,15 +83,22 @@ def _run(reader: Reader, effort: Effort, options: SearchOptions, replay: Points,
         if judge and not judge.statement.vacuous:
             tally.count(judge, point, ruling, alarming=True)
 
-    searched, walk = search_claim(reader, effort, options, tally=tally)
+    proving, searching = Proving(reader, effort, options.methods), frozenset(options.methods) - {PROOF}
+    if not searching and not proving.proves_alone():
+        return proving.unproved(result)
+    options = replace(options, methods=searching)
+    searched, walk = search_claim(reader, effort, replace(options, pause=proving.pause), proving.noted, tally)
     if tally.error and not reader.varied:
         raise ClaimError(tally.error)
     result = evidence.concluded(result, searched, walk)
+    if searched.finding and proving.covers(searched.finding):
+        return contradicted(result, searched.finding)
     if searched.finding:
         return refutation(reader, simplify(reader, searched.finding, effort, options.seed), result, effort, options)
-    if result.verdict.holds and options.measuring:
+    result = proving.concluded(result, searched, walk)
+    if result.verdict.holds and options.measuring and tally.held_points:
         result = rerun_survivor(reader, result, tally.points_to_rerun)
-        return evidence.with_closeness(result, searched) if result.verdict.holds else result
+        return proving.with_links(evidence.with_closeness(result, searched)) if result.verdict.holds else result
     return result
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lemmacheck.checks import explain
 from lemmacheck.checks.result import Approach, Evidence, LinkResult, Result, Verdict
-from lemmacheck.core.certificate import Certificate
+from lemmacheck.core.certificate import EXHAUSTION, Certificate
 from lemmacheck.core.pace import Overrun
 from lemmacheck.core.statement import Point
 from lemmacheck.language import point_text
@@ -15,6 +15,7 @@ from lemmacheck.search.scheduler import Searched
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.sizes import SizeWalk
 
+UNSOLVED = "could not be solved, so only special points met it."
 _SAMPLED = "An expectation was sampled, so an error that is small beside the spread of its samples would go unseen."
 
 
@@ -33,9 +34,7 @@ def concluded(result: Result, searched: Searched, walk: SizeWalk) -> Result:
         return result
     if not tally.earns_survival:
         return replace(result, reason=shortfall(tally) or _untested(searched))
-    if searched.exhausted and walk.complete and (proof := searched.proof.certificate()):
-        return replace(result, verdict=proof.verdict, certificate=certified(proof), trusted=proof.trusted)
-    notes = [f"{tally.unsolved} could not be solved, so only special points met it."] if tally.unsolved else []
+    notes = [f"{tally.unsolved} {UNSOLVED}"] if tally.unsolved else []
     notes += [_SAMPLED] if tally.sampled else []
     return replace(result, verdict=Verdict.SURVIVED, notes=(*result.notes, *notes))
 
@@ -56,7 +55,11 @@ def counted(result: Result, tally: Tally) -> Result:
 
 def certified(certificate: Certificate) -> str:
     trusting = f" (trusting that {', and that '.join(certificate.trusted)})" if certificate.trusted else ""
-    return f"certified in {certificate.arithmetic} arithmetic{trusting}"
+    if certificate.methods in ((), (EXHAUSTION,)):
+        every = "every point of the finite domain was " if certificate.methods else ""
+        return f"{every}certified in {certificate.arithmetic} arithmetic{trusting}"
+    *first, last = certificate.methods
+    return f"proved by {', '.join(first)}{' and ' if first else ''}{last}{trusting}"
 
 
 def doubted(result: Result, point: Point, reason: str | None) -> Result:

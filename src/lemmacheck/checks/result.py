@@ -97,6 +97,8 @@ class Evidence:
     """One for each inequality of the conclusion."""
     doubt: Witness | None = None
     """A point that stands in the way of a verdict: it looks false and is undecided, or two checks disagree there."""
+    proved: tuple[dict[str, int], ...] = ()
+    """The sizes at which the whole conclusion is proved."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,7 +123,7 @@ class Result(_Displayed):
     erratum: str | None = None
     seconds: float = field(default=0.0, compare=False)
     trusted: tuple[str, ...] = ()
-    """What a certain verdict takes on your word, such as that the function of a `root` is monotone."""
+    """What a certain verdict takes on trust, such as that the function of a `root` is monotone."""
 
     @staticmethod
     def blank(claim: Claim) -> "Result":

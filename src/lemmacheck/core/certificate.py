@@ -1,6 +1,6 @@
 """What a certain verdict rests on, as data. The verdicts `refuted`, `undefined` and `proved` come from here alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -45,8 +45,8 @@ class Certificate:
     """The witness, unless the verdict is `proved`."""
     link: Link | None = None
     """The first link that is false at the witness, or for `undefined` the first that has no value."""
-    points: int = 1
-    """How many admissible points the judge decided."""
+    methods: tuple[str, ...] = ()
+    """Those of the proof."""
 
 
 def for_witness(statement: Statement, point: Point, ruling: Ruling) -> Certificate | None:
@@ -61,26 +61,41 @@ def for_witness(statement: Statement, point: Point, ruling: Ruling) -> Certifica
     return Certificate(verdict, arithmetic, tuple(_trusted(statement, ruling)), point, link)
 
 
-class FiniteProof:
-    """Gathers rulings. The caller adds one for every point of every size, and answers for leaving none out."""
+@dataclass(frozen=True)
+class Proof:
+    """That every link of one statement is true at each admissible point, of which there may be none."""
 
-    def __init__(self) -> None:
-        self._admissible, self._uses_balls, self._has_a_gap = 0, False, False
-        self._trusted: dict[str, None] = {}
+    methods: tuple[str, ...]
+    trusted: tuple[str, ...] = ()
+    uses_balls: bool = False
+    is_empty: bool = False
+    """It is known that there is none."""
 
-    def add(self, statement: Statement, ruling: Ruling) -> None:
-        self._has_a_gap |= not (ruling.certain and ruling.outcome in (Outcome.HOLDS, Outcome.INADMISSIBLE))
-        if not self._has_a_gap:
-            self._admissible += ruling.outcome == Outcome.HOLDS and not statement.vacuous
-            self._uses_balls = self._uses_balls or _uses_balls(ruling)
-            self._trusted |= _trusted(statement, ruling)
 
-    def certificate(self) -> Certificate | None:
-        """`proved`, if each point certainly holds or is certainly not admissible, and one of them holds."""
-        if self._has_a_gap or not self._admissible:
+EXHAUSTION = "exhaustion"
+
+
+def for_rulings(statement: Statement, rulings: Iterable[Ruling]) -> Proof | None:
+    """If each point certainly holds or is certainly not admissible. The caller answers for leaving none out."""
+    trusted: dict[str, None] = {}
+    uses_balls, is_empty = False, True
+    for ruling in rulings:
+        if not (ruling.certain and ruling.outcome in (Outcome.HOLDS, Outcome.INADMISSIBLE)):
             return None
-        arithmetic: Literal["rational", "ball"] = "ball" if self._uses_balls else "rational"
-        return Certificate(Verdict.PROVED, arithmetic, tuple(self._trusted), points=self._admissible)
+        trusted |= _trusted(statement, ruling)
+        uses_balls, is_empty = uses_balls or _uses_balls(ruling), is_empty and not ruling.outcome.holds
+    return Proof((EXHAUSTION,), tuple(trusted), uses_balls, is_empty)
+
+
+def for_proofs(proofs: Collection[Proof], member: Ruling) -> Certificate | None:
+    """`proved`, from a proof at every size, and a ruling that shows some point to be admissible."""
+    admissible = member.certain and member.outcome in (Outcome.HOLDS, Outcome.VIOLATED)
+    if not admissible or all(proof.is_empty for proof in proofs):
+        return None
+    methods = dict.fromkeys(method for proof in proofs for method in proof.methods)
+    trusted = dict.fromkeys(clause for proof in proofs for clause in proof.trusted)
+    arithmetic: Literal["rational", "ball"] = "ball" if any(proof.uses_balls for proof in proofs) else "rational"
+    return Certificate(Verdict.PROVED, arithmetic, tuple(trusted), methods=tuple(methods))
 
 
 def _uses_balls(ruling: Ruling) -> bool:

@@ -39,7 +39,7 @@ def _turn(variable: str, turn: Turn) -> list[str]:
         f"  the claim fails {turn.fails} the turn, and survives {'above' if turn.fails == 'below' else 'below'} it",
         f"    {turn.refutation.verdict + ' at':<12} {refuted:<{width}}   {turn.refutation.certificate}",
         f"    {'survives at':<12} {survives:<{width}}   "
-        + ("decided at this value; evidence only for those beyond" if proved else _evidence(turn.evidence)),
+        + ("proved at this value; evidence only for those beyond" if proved else _evidence(turn.evidence)),
     ]
     lines += [f"    witness      {point(turn.refutation.witness)}"] if turn.refutation.witness else []
     lines += [f"                 {turn.refutation.reason}"] if turn.refutation.reason else []
@@ -77,6 +77,8 @@ def row_lines(row: Row, width: int) -> list[str]:
     if row.witness is not None:
         status = f"needed: {result.verdict} at {point(row.witness)}"
         details = [*filter(None, [result.reason]), *details]
+    elif result.verdict == Verdict.PROVED:
+        status = f"not needed: without it, {result.certificate}"
     elif result.verdict.holds:
         status = f"no counterexample without it ({_searched(result.evidence)})"
     elif row.remark:

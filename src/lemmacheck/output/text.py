@@ -105,10 +105,23 @@ def approach_lines(evidence: Evidence) -> list[str]:
     return lines
 
 
+def _proved_parts(result: Result) -> list[str]:
+    """What is proved of a claim that is not. The table of a chain shows the verdicts of its links."""
+    proved, lines = result.evidence.proved, []
+    if any(proved):
+        # Ranges of several sizes would suggest that each choice from them is meant.
+        listed = sizes(proved) if len(proved[0]) == 1 else "; ".join(map(point, proved[:_MOST_LINES]))
+        more = f"; and {len(proved) - _MOST_LINES} more" if len(proved[0]) > 1 and len(proved) > _MOST_LINES else ""
+        lines.append(f"  proved at {listed}{more}")
+    links = [link for link in result.links if link.verdict == Verdict.PROVED and not result.is_chain]
+    texts = dict.fromkeys(f" {link.op} ".join(link.texts) if link.texts else link.op for link in links)
+    return lines + [f"  proved: {text}" for text in list(texts)[:_MOST_LINES]]
+
+
 def evidence_lines(result: Result) -> list[str]:
     evidence = result.evidence
     if result.verdict == Verdict.PROVED:
-        lines = ["  the domain is finite, and the judge decided every point of it"]
+        lines = []
     elif evidence.judged:
         ties = f" ({evidence.ties:,} as ties)" if evidence.ties else ""
         undecided = f", and {evidence.undecided:,} left undecided" if evidence.undecided else ""
@@ -120,9 +133,12 @@ def evidence_lines(result: Result) -> list[str]:
         lines = [f"  {result.points:,} points were tried"] if result.points else []
     if result.certificate:
         lines.append(f"  {result.certificate}")
+    if result.verdict == Verdict.PROVED:
+        return lines + [f"  sizes: {sizes(evidence.proved)}"] * any(evidence.proved)
     if evidence.sizes:
         untried = "" if evidence.all_sizes else "; other sizes were not tried"
         lines.append(f"  sizes: {sizes(evidence.sizes)}{untried}")
+    lines += _proved_parts(result)
     lines += [f"  skipped {point(skipped) or 'all sizes'}: {why}" for skipped, why in evidence.skipped[:_MOST_LINES]]
     return lines + approach_lines(evidence) if result.verdict == Verdict.SURVIVED else lines
 

@@ -55,7 +55,11 @@ def _ranges(region: Region) -> Ranges:
     for x in sorted(variables_of(p for p, _ in region.facts), key=lambda x: x.rank):
         box = {y: lo.union(hi) for y, (lo, hi) in found.items()}
         lower, upper = (
-            [ball for end in ends if end.value.variables <= box.keys() and (ball := enclosure(end.value, box)).is_finite()]
+            [
+                ball
+                for end in ends
+                if end.value.variables <= box.keys() and (ball := enclosure(end.value, box)).is_finite()
+            ]
             for ends in region.ends(x)
         )
         if lower and upper:

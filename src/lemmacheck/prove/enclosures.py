@@ -97,7 +97,7 @@ def _quotient(f: Form, values: Box, count: int = 0) -> Number:
 
 def _polynomial(p: Form, values: Box, count: int) -> Number:
     pace(costs.ENCLOSING.of(p.size * len(p.atoms) * (2 + count)))
-    powers = [[None, values[atom]] for atom in p.atoms]
+    powers = [[1, values[atom]] for atom in p.atoms]
     total = arb_series([0], prec=count) if count else arb(0)
     for exponents, coefficient in p.terms:
         term = arb(coefficient)

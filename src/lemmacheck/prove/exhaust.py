@@ -1,12 +1,15 @@
-"""Listing every point of a finite domain. The bounds come from the assumptions that the judge checks."""
+"""A finite domain, by putting every point before the judge. The bounds come from the assumptions it checks."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
 from flint import arb, fmpq
 
+from lemmacheck.core.certificate import Proof, for_rulings
 from lemmacheck.core.exact import ExactProgram
+from lemmacheck.core.judge import Ruling
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Point, Statement, Variable
 
@@ -16,6 +19,14 @@ _WIDEST = 1 << 20
 
 class CannotList(Exception):
     """A variable is real, or has no bound, or its range is too wide."""
+
+
+def exhausted(statement: Statement, rule: Callable[[Point], Ruling]) -> Proof | None:
+    """Have each point ruled on, even after one has left a gap in the proof: a later one may be a witness."""
+    rulings = map(rule, all_points(statement))
+    proof = for_rulings(statement, rulings)
+    deque(rulings, maxlen=0)
+    return proof
 
 
 def all_points(statement: Statement) -> Iterator[Point]:

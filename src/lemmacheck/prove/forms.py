@@ -58,15 +58,16 @@ class Form:
         self.atoms, self.top, self.bottom = atoms, top, bottom
 
     @cached_property
-    def _key(self) -> Hashable:
+    def texts(self) -> tuple[str, str]:
+        """Of the two polynomials, in their generators."""
         pace(costs.LISTING_TERMS.of(self.size))
-        return self.atoms, str(self.top), str(self.bottom)
+        return str(self.top), str(self.bottom)
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return hash((self.atoms, self.texts))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Form) and self._key == other._key
+        return isinstance(other, Form) and self.atoms == other.atoms and self.texts == other.texts
 
     def __repr__(self) -> str:
         names = fmpq_mpoly_ctx.get([f"<{k}>" for k in range(len(self.atoms) or 1)])
@@ -82,7 +83,8 @@ class Form:
         return bool(self.top.is_zero())
 
     @property
-    def rational(self) -> Rational | None:
+    def rational(self) -> Rational:
+        """Its value if it has no atom, and otherwise None."""
         return None if self.atoms else fmpq(0) if self.is_zero else self.top.leading_coefficient()
 
     @cached_property

@@ -202,7 +202,7 @@ def _slope(region: Region, atom: Atom) -> Form:
         case "log":
             return ONE / u
         case "root":
-            return atom.form / (u * atom.param)
+            return atom.form / (u * int(atom.param))
         case "sin":
             return atoms.get("cos", u).form
         case "cos":

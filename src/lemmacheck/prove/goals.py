@@ -3,13 +3,13 @@
 A method either settles a goal, or reduces it to the signs of other forms. It returns True only if the goal is true.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
 
 from lemmacheck.core.pace import Limit, Overrun, limited, work_left
-from lemmacheck.prove.forms import Atom, Form, Unproved, product
+from lemmacheck.prove.forms import ONE, Atom, Form, Unproved, product
 from lemmacheck.prove.regions import (
     ANY,
     NEGATIVE,
@@ -18,6 +18,7 @@ from lemmacheck.prove.regions import (
     NOT_NIL,
     NOT_POSITIVE,
     POSITIVE,
+    Fact,
     Region,
     Signs,
     above,
@@ -68,14 +69,14 @@ Method = Callable[[Goal], bool]
 
 
 class Prover:
-    def __init__(self, methods: Callable[[Goal], Sequence[tuple[str, Method]]]) -> None:
-        """`methods` gives those that suit a goal, in order and with their names."""
+    def __init__(self, methods: Callable[[Goal], Sequence[tuple[str, Method]]], earlier: "Prover | None") -> None:
+        """`methods` gives those that suit a goal, in order and with their names. `earlier` shares its results."""
         self._methods = methods
-        self.used: dict[str, None] = {}
+        self.used: dict[str, None] = earlier.used if earlier else {}
         """The names of the methods that have settled a goal."""
         self.cut_short = 0
         """How often a method has run out of work, so that more work might help."""
-        self._settled: dict[tuple[Region, Form, bool], bool] = {}
+        self._settled: dict[Hashable, bool] = earlier._settled if earlier else {}
         self._samples: dict[Region, Samples] = {}
 
     def seen(self, region: Region, f: Form) -> Signs:
@@ -105,6 +106,8 @@ class Prover:
         """True only if the region has no point: its last fact then fails wherever the others hold."""
         if region.is_empty or region.parent is None:
             return region.is_empty
+        if self.seen(region, ONE):
+            return False
         last, signs = region.facts[-1]
         return self.shows(region.parent, last, ANY - signs) or self.is_empty(region.parent)
 
@@ -127,16 +130,17 @@ class Prover:
             return self._settles(region, f.numerator * f.denominator, strict, depth)
         if len(doubtful) > 1 or doubtful[0][1] % 2 == 0:
             seen = [self.seen(region, p) for p, _ in doubtful]
-            if all(len(signs) == 1 for signs in seen) and side * prod(
-                min(signs) ** abs(n) for signs, (_, n) in zip(seen, doubtful)
-            ) > 0:
+            if (
+                all(len(signs) == 1 for signs in seen)
+                and side * prod(min(signs) ** abs(n) for signs, (_, n) in zip(seen, doubtful)) > 0
+            ):
                 wanted = [times(signs, above(strictly=strict and n > 0)) for signs, (_, n) in zip(seen, doubtful)]
                 return all(self.shows(region, p, signs, depth) for signs, (p, _) in zip(wanted, doubtful))
         return self._settles(region, product(p ** (2 - n % 2) for p, n in doubtful) * side, strict, depth)
 
     def _settles(self, region: Region, p: Form, strict: bool, depth: int) -> bool:
         region = _bearing_on(region, p)
-        if (key := (region, p, strict)) in self._settled:
+        if (key := _shape([Fact(p, above(strictly=strict)), *region.facts])) in self._settled:
             return self._settled[key]
         goal, cut_short = Goal(region, p, strict, self, depth), self.cut_short
         self._settled[key] = False  # so that no method goes round in a circle
@@ -161,6 +165,17 @@ class Prover:
             except Overrun:
                 self.cut_short += 1
         return False
+
+
+def _shape(facts: Sequence[Fact]) -> Hashable:
+    """What some facts say, without the names of their variables. Goals of one shape are the same goal."""
+    atoms = sorted({atom for p, _ in facts for atom in p.all_atoms}, key=lambda atom: atom.rank)
+
+    def written(f: Form) -> Hashable:
+        return tuple(map(atoms.index, f.atoms)), f.texts
+
+    meanings = tuple((atom.op, atom.args and atom.param, *map(written, atom.args)) for atom in atoms)
+    return meanings, tuple((written(p), signs) for p, signs in facts)
 
 
 def _bearing_on(region: Region, p: Form) -> Region:

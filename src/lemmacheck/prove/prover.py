@@ -4,15 +4,21 @@ The hypotheses divide the admissible points into cases. A link is proved if in e
 the case has no point. That says nothing of whether any point is admissible: the judge must confirm one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
-from lemmacheck.core.pace import Limit, Overrun, limited, work_left
-from lemmacheck.core.statement import Statement
+from lemmacheck import costs
+from lemmacheck.core.certificate import Proof, for_rulings
+from lemmacheck.core.judge import Judge
+from lemmacheck.core.pace import Limit, Overrun, limited, pace, seconds_left, work_left
+from lemmacheck.core.statement import Link, Statement
 from lemmacheck.prove import rewriting, slopes
 from lemmacheck.prove.boxes import by_boxes
 from lemmacheck.prove.cases import COMPARISONS, Case, Split
 from lemmacheck.prove.cones import by_cones
+from lemmacheck.prove.exhaust import CannotList, all_points
 from lemmacheck.prove.forms import Atoms, Unproved
 from lemmacheck.prove.goals import Goal, Method, Prover
 from lemmacheck.prove.regions import ANY, Region, Signs
@@ -20,62 +26,100 @@ from lemmacheck.prove.solver import by_solver
 from lemmacheck.prove.sums import term_by_term
 from lemmacheck.prove.terms import Term, Terms
 
-SOLVER = "z3"
-_ALGEBRA = "algebra"
+_ALGEBRA, _BISECTION, _SLOPES, _SOLVER = "algebra", "bisection", "derivatives", "z3"
+_TRUST = "z3 is right"
 _FOR_ALGEBRAIC: list[tuple[str, Method]] = [
     (_ALGEBRA, rewriting.by_scaling),
-    ("subdivision", by_cones),
+    ("ordering the variables", by_cones),
     (_ALGEBRA, rewriting.by_corners),
     (_ALGEBRA, rewriting.by_powers),
-    (SOLVER, by_solver),
+    (_SOLVER, by_solver),
     (_ALGEBRA, rewriting.by_solving),
     (_ALGEBRA, rewriting.by_raising),
-    ("bisection", by_boxes),
-    ("derivatives", slopes.by_slopes),
+    (_BISECTION, by_boxes),
+    (_SLOPES, slopes.by_slopes),
 ]
 _FOR_TRANSCENDENTAL: list[tuple[str, Method]] = [
     (_ALGEBRA, rewriting.by_solving),
     (_ALGEBRA, rewriting.by_corners),
-    ("derivatives", slopes.by_ties),
-    ("bisection", by_boxes),
-    ("derivatives", slopes.by_slopes),
-    ("bisection", slopes.by_halves),
-    (SOLVER, by_solver),
+    (_SLOPES, slopes.by_ties),
+    (_BISECTION, by_boxes),
+    (_SLOPES, slopes.by_slopes),
+    (_BISECTION, slopes.by_halves),
+    (_SOLVER, by_solver),
 ]
 _FIRST_ROUND, _GROWTH = 0.4, 4
-"""The work of a first try, and by how much each next try has more. So no method takes long over an easy goal."""
+"""The work of a first round, and by how much each next one has more. So no method takes long over an easy goal."""
+_LONGEST_LIST = 30.0
+"""The most work for which points are listed."""
 
 
 def _methods(goal: Goal) -> list[tuple[str, Method]]:
     return _FOR_ALGEBRAIC if goal.is_algebraic else _FOR_TRANSCENDENTAL
 
 
-class Attempt:
-    """The work on one statement. It keeps what it has shown, so a second try goes on from the first."""
+def prove(statement: Statement, work: float) -> Proof | None:
+    """A proof that all the links are true at every admissible point, if one is found with this much work."""
+    with limited(Limit(work=work)):
+        return Attempt(statement).proof()
 
-    def __init__(self, statement: Statement) -> None:
-        self.statement, self._prover = statement, Prover(_methods)
+
+class Attempt:
+    """The work on one statement, within the limits in force. A second try goes on from what the first has shown."""
+
+    def __init__(self, statement: Statement, earlier: "Attempt | None" = None) -> None:
+        """`earlier` is an attempt on a like statement, whose goals may come up again."""
+        self.statement = statement
+        self._prover: Prover = Prover(_methods, earlier._prover if earlier else None)
+        self.proved_links: set[Link] = set()
+        self.could_go_on = False
+        """The last try ran out of work."""
         self._terms: Terms | None = None
         self._cases: list[Case] | None = None
         self._shown: set[tuple[Case, Term]] = set()
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return tuple(self._prover.used)
+    def proof(self) -> Proof | None:
+        if proof := self._by_exhaustion():
+            self.proved_links.update(self.statement.links)
+            return proof
+        if not all(map(self.proves, self.statement.links)):
+            return None
+        methods = tuple(dict.fromkeys([_ALGEBRA, *self._prover.used]))
+        return Proof(methods, (_TRUST,) * (_SOLVER in methods), _BISECTION in methods, is_empty=self._cases == [])
 
-    def proves(self, link: int, work: float) -> bool:
-        """Whether the link with this number is true at every admissible point."""
-        with suppress(Overrun, Unproved, RecursionError), limited(Limit(work=work)):
-            allowed = _FIRST_ROUND
-            while True:
-                cut_short, is_last = self._prover.cut_short, work_left() < 2 * allowed
-                with suppress(Overrun), limited(Limit(work=work if is_last else allowed)):
-                    if self._proves(link):
+    def proves(self, link: Link) -> bool:
+        """Whether one link is true at every admissible point."""
+        if link not in self.proved_links and self._in_rounds(partial(self._proves, self.statement.links.index(link))):
+            self.proved_links.add(link)
+        return link in self.proved_links
+
+    def is_contradictory(self) -> bool:
+        """Whether it is shown that no point is admissible."""
+        return self._in_rounds(lambda: all(self._prover.is_empty(case.region) for case in self._read()[1]))
+
+    def _by_exhaustion(self) -> Proof | None:
+        if not all(v.integer or not v.size for v in self.statement.variables):
+            return None
+        with suppress(CannotList, Overrun):
+            judge, work = Judge(self.statement), min(work_left(), seconds_left(), _LONGEST_LIST)
+            most = int(max(work, 0) / costs.RULING.of(judge.program.work))
+            if len(points := list(islice(all_points(self.statement), most + 1))) <= most:
+                pace(len(points) * costs.RULING.fixed)
+                return for_rulings(self.statement, map(judge.rule, points))
+        return None
+
+    def _in_rounds(self, show: Callable[[], bool]) -> bool:
+        allowed, is_last, self.could_go_on = _FIRST_ROUND, False, True
+        try:
+            while self.could_go_on and not is_last:
+                cut_short, is_last = self._prover.cut_short, min(work_left(), seconds_left()) < 2 * allowed
+                with suppress(Overrun), limited(Limit(work=seconds_left() if is_last else allowed)):
+                    if show():
                         return True
-                    is_last |= self._prover.cut_short == cut_short
-                if is_last:
-                    break
+                    self.could_go_on = self._prover.cut_short > cut_short
                 allowed *= _GROWTH
+        except (Unproved, RecursionError):
+            self.could_go_on = False
         return False
 
     def _proves(self, link: int) -> bool:
@@ -95,7 +139,7 @@ class Attempt:
 
 
 def _comparison(term: Term) -> tuple[Term, Term, Signs] | None:
-    """Its sides, and the signs of the right less the left at which it is true; if it is a comparison or a denied one."""
+    """Of a comparison or a denied one: its sides, and the signs of the right less the left at which it is true."""
     if term.op == "not" and (inner := _comparison(term.args[0])):
         return inner[0], inner[1], ANY - inner[2]
     return (term.args[0], term.args[1], COMPARISONS[term.op]) if term.op in COMPARISONS else None

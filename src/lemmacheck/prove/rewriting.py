@@ -102,7 +102,7 @@ def by_powers(goal: Goal) -> bool:
 
 
 def by_raising(goal: Goal) -> bool:
-    """Where the parts of A + B r**k have opposite signs, their sizes are compared at the power that undoes the root r."""
+    """Where the parts of A + B r**k have opposite signs, their sizes are compared at the power that undoes r."""
     p = goal.polynomial
     if not (root := next((atom for atom in p.atoms if atom.op == "root"), None)):
         return False

@@ -41,9 +41,8 @@ class Samples:
     def signs(self, f: Form) -> Signs:
         """The signs that `f` clearly takes."""
         with np.errstate(all="ignore"):
-            top, bottom = self._polynomial(f.numerator)[0], 1.0
-            if not f.bottom.is_one():
-                bottom = self._polynomial(f.denominator)[0]
+            top = self._polynomial(f.numerator)[0]
+            bottom = np.ones(1) if f.bottom.is_one() else self._polynomial(f.denominator)[0]
             clear = self.inside & (np.abs(top) > _NOISE) & (np.abs(bottom) > _NOISE)
         return frozenset(np.sign(top * bottom)[clear].astype(int).tolist())
 
@@ -81,10 +80,10 @@ class Samples:
             if p.atoms[:1] == (x,) and p.degree(x) == 1 and side_of(signs):
                 constant, slope = map(self._of, p.coefficients(x))
                 if signs == NIL:
-                    return -constant / slope
+                    return np.asarray(-constant / slope, float)
                 is_lower = slope * side_of(signs) > 0
                 lo = np.where(is_lower, np.maximum(lo, -constant / slope), lo)
                 hi = np.where(is_lower, hi, np.minimum(hi, -constant / slope))
         bounded = [np.isfinite(lo) & np.isfinite(hi), np.isfinite(lo), np.isfinite(hi)]
         choices = [lo + (hi - lo) / (1 + np.exp(z)), lo + np.exp(z) * (1 + abs(lo)), hi - np.exp(z) * (1 + abs(hi))]
-        return np.select(bounded, choices, np.sinh(z / 1.5))
+        return np.asarray(np.select(bounded, choices, np.sinh(z / 1.5)), float)

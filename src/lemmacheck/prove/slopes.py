@@ -51,7 +51,11 @@ class Line:
     @property
     def wide(self) -> Region:
         """Where the interval is more than a point."""
-        return self.others.given(self.ends[-1].value - self.ends[1].value, POSITIVE) if len(self.ends) == 2 else self.others
+        return (
+            self.others.given(self.ends[-1].value - self.ends[1].value, POSITIVE)
+            if len(self.ends) == 2
+            else self.others
+        )
 
     @property
     def inside(self) -> Region:
@@ -125,7 +129,9 @@ def _difficulty(goal: Goal, choice: Choice) -> tuple[int, ...]:
     line, factors = choice.line, _doubtful_factors(choice)
     seen = goal.prover.seen(line.inside, choice.slope)
     hopeless = not _turning_point(goal, choice) if len(seen) == 2 else bool(seen) and min(seen) not in line.ends
-    functions = {atom for p in factors for atom in p.all_atoms if atom.op not in ("variable", "root") and atom.variables}
+    functions = {
+        atom for p in factors for atom in p.all_atoms if atom.op not in ("variable", "root") and atom.variables
+    }
     return hopeless, len(functions), sum(p.size for p in factors)
 
 
@@ -231,7 +237,9 @@ def by_halves(goal: Goal) -> bool:
     if len(goal.variables) != 1:
         return False
     x = goal.variables[0]
-    lo, hi = (next((_about(end.value) for end in ends if not end.value.variables), None) for ends in goal.region.ends(x))
+    lo, hi = (
+        next((_about(end.value) for end in ends if not end.value.variables), None) for ends in goal.region.ends(x)
+    )
     if lo is not None and hi is not None:
         cut = balls.simplest((2 * lo + hi) / 3, (lo + 2 * hi) / 3)
     elif lo is not None:

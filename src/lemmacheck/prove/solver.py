@@ -5,6 +5,7 @@ or a maximum fully, and the other functions only by their ends, a tangent and th
 goal would be a solution for z3, though a solution need be no counterexample.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -19,7 +20,7 @@ _MOST_ATOMS, _MOST_TERMS, _HIGHEST_DEGREE = 40, 400, 40
 _MOST_ORDERED = 4
 """Exponentials and logarithms, up to which z3 is told the order of each pair."""
 _PATIENCE, _LEAST_PATIENCE = 20, 2.0
-"""If z3 takes so many times as long as its steps should, and this many seconds, the clock stops it after all."""
+"""Without a budget, the clock stops z3 only after so many times the time of its steps, and these seconds."""
 
 _RELATIONS = {(1,): ">", (0, 1): ">=", (0,): "=", (-1, 0): "<=", (-1,): "<", (-1, 1): "distinct"}
 
@@ -27,7 +28,9 @@ _RELATIONS = {(1,): ">", (0, 1): ">=", (0,): "=", (-1, 0): "<=", (-1,): "<", (-1
 def by_solver(goal: Goal) -> bool:
     facts = [*goal.region.facts, Fact(goal.polynomial, ANY - goal.signs)]
     atoms = sorted({atom for p, _ in facts for atom in p.all_atoms}, key=lambda atom: atom.rank)
-    if len(atoms) > _MOST_ATOMS or any(p.size > _MOST_TERMS or p.top.total_degree() > _HIGHEST_DEGREE for p, _ in facts):
+    if len(atoms) > _MOST_ATOMS or any(
+        p.size > _MOST_TERMS or p.top.total_degree() > _HIGHEST_DEGREE for p, _ in facts
+    ):
         return False
     truths = [_has(*fact) for fact in facts]
     truths += [truth for atom in atoms for truth in _truths(goal.region, atom)] + list(_orders(atoms))
@@ -43,7 +46,8 @@ def _is_unsatisfiable(problem: str) -> bool:
     # In a context of its own, the answer does not depend on what was asked before.
     solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()
     solver.set("rlimit", steps := max(1, int(work / costs.SOLVER.each)))
-    solver.set("timeout", max(1, int(1000 * min(seconds_left(), max(_PATIENCE * work, _LEAST_PATIENCE)))))
+    seconds = work if seconds_left() < math.inf else max(_PATIENCE * work, _LEAST_PATIENCE)
+    solver.set("timeout", max(1, int(1000 * seconds)))
     solver.from_string(problem)
     answer = solver.check()
     taken = steps if answer == z3.unknown else min(steps, solver.statistics().get_key_value("rlimit count"))

@@ -93,7 +93,7 @@ def _has_a_value(constant: Form) -> bool:
 
 
 def _sums(region: Region, lanes: dict[Atom, Hashable], needed: set[Hashable]) -> Iterator[Parts]:
-    """For each equation that makes a sum of one variable from each lane constant: multiples of them that add up to 1."""
+    """From each linear equation in one variable of each lane: multiples of those that add up to 1."""
     for p, signs in region.facts:
         if signs == NIL and p.top.total_degree() == 1 and len(p.terms) == len(p.atoms) + 1:
             constant = p.terms[-1][1]

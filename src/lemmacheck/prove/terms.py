@@ -44,7 +44,7 @@ class Terms:
     """The hypotheses of a statement, and the entries of each of its links."""
 
     def __init__(self, statement: Statement, atoms: Atoms) -> None:
-        nodes, outputs = statement.nodes, [part.node for part in (*statement.assumptions, *statement.links)]
+        nodes, outputs = statement.nodes, statement.relations
         if len(order := ancestors(nodes, outputs)) > MOST_NODES:
             raise Unproved
         count = sum(max(prod(nodes[i].shape), cost(nodes[i], nodes) * _is_scalar(nodes[i])) for i in order)

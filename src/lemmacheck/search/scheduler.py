@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lemmacheck.core.certificate import FiniteProof
+from lemmacheck.core.certificate import Proof
+from lemmacheck.core.judge import Ruling
 from lemmacheck.core.pace import Limit, Overrun, Spent, limited
-from lemmacheck.core.statement import Statement
+from lemmacheck.core.statement import Point, Statement
 from lemmacheck.effort import DEFAULT_WORK, Effort
 from lemmacheck.errors import ClaimError
-from lemmacheck.prove.exhaust import CannotList, all_points
+from lemmacheck.prove.exhaust import CannotList, exhausted
 from lemmacheck.search import settling
 from lemmacheck.search.charts import Floats
 from lemmacheck.search.closeness import Closeness
@@ -72,6 +73,8 @@ class SearchOptions:
     """We have changed the claim. It meets Hypothesis briefly, and the user's adversaries need not fit it."""
     top_pending: Callable[[], bool] = lambda: False
     """Whether the largest sizes are still to come. A fixed effort does not end before they have had a first look."""
+    pause: Callable[["Searched"], bool] = lambda searched: False
+    """Called between two turns. If it returns True, the search goes on to its last steps."""
     measuring: bool = False
     """If no witness is found, also measure how close each inequality came."""
 
@@ -83,8 +86,8 @@ class Searched:
     tally: Tally
     finding: Finding | None = None
     closeness: Closeness = field(default_factory=Closeness)
-    proof: FiniteProof = field(default_factory=FiniteProof)
-    """The rulings on the statements whose points were all listed."""
+    proofs: list[tuple[dict[str, int], Proof]] = field(default_factory=list)
+    """The sizes at which the judge decided every point."""
     covered: list[dict[str, int]] = field(default_factory=list)
     """The sizes that were taken up."""
     vacuous: int = 0
@@ -166,6 +169,8 @@ class _Scheduler:
         turn = 0
         while self._more or self._open:
             turn += 1
+            if self._open and self.options.pause(self.searched):
+                return
             if self._more and self._time_for_a_size(turn):
                 before = self.effort.used
                 self._take_up_a_size()
@@ -256,12 +261,16 @@ class _Scheduler:
             self.effort.grant(self.effort.used + 1.5 * work + 0.05)
         if scorer.space.dimension and work > self.effort.left * (0.2 if len(self._open) > 1 else 0.8):
             return False
+
+        def rule(point: Point) -> Ruling:
+            ruling = queue.submit(point, "exhaustion", deep=searched.tally.ties < 4, ordinary=True)
+            if count <= _SMALL_DOMAIN and ruling.outcome.holds:
+                searched.closeness.note_ruling(scorer.judge, point, ruling, smallest=len(searched.covered) == 1)
+            return ruling
+
         try:
-            for point in all_points(scorer.statement):
-                ruling = queue.submit(point, "exhaustion", deep=searched.tally.ties < 4, ordinary=True)
-                searched.proof.add(scorer.statement, ruling)
-                if count <= _SMALL_DOMAIN and ruling.outcome.holds:
-                    searched.closeness.note_ruling(scorer.judge, point, ruling, smallest=len(searched.covered) == 1)
+            if proof := exhausted(scorer.statement, rule):
+                searched.proofs.append((scorer.statement.sizes, proof))
         except CannotList:
             return False
         return True

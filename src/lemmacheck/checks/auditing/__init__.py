@@ -10,6 +10,7 @@ from lemmacheck.checks.auditing.findings import Audit, Constant, Row, Sensitivit
 from lemmacheck.checks.auditing.sensitivity import SEARCHES, inequalities, sensitivity
 from lemmacheck.checks.certify import evaluate
 from lemmacheck.checks.check import run_check, valid_budget, valid_seed
+from lemmacheck.checks.proving import METHODS
 from lemmacheck.checks.result import Result
 from lemmacheck.checks.searching import first_statements
 from lemmacheck.core.judge import Outcome
@@ -47,12 +48,12 @@ def _audit(reader: Reader, whole: Effort, seed: int) -> Audit:
     def effort() -> Effort:
         return Effort(seconds and min(each, whole.left))
 
-    result = run_check(reader, effort(), SearchOptions(seed, measuring=True))
+    result = run_check(reader, effort(), SearchOptions(seed, METHODS, measuring=True))
     if result.witness is not None:
         raise _already_false(result)
-    rows = []
+    rows, sizes = [], {name for statement in statements for name in statement.sizes}
     for hypothesis in hypotheses:
-        rows.append(row := row_without(claim, hypothesis, effort(), seed))
+        rows.append(row := row_without(claim, hypothesis, sizes, effort(), seed))
         with suppress(Overrun):
             if row.witness is not None and Outcome(evaluate(claim, row.witness).outcome).fails:
                 raise _already_false(replace(row.result, name=claim.name))

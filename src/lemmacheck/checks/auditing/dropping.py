@@ -1,11 +1,12 @@
 """Checking a claim without one of its hypotheses."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import partial
 
 from lemmacheck.checks.auditing.findings import Row
 from lemmacheck.checks.check import run_check
+from lemmacheck.checks.proving import METHODS, PROOF
 from lemmacheck.core.statement import Assumption, Statement
 from lemmacheck.effort import Effort
 from lemmacheck.language.claim import Claim
@@ -33,10 +34,13 @@ def _kept_out(whole: Reader, variable: str | None, sizes: Sizes, unknown: Unknow
     return replace(unknown, lo=before.hi + 1) if unknown.hi is None and before.hi is not None else unknown
 
 
-def row_without(claim: Claim, hypothesis: Assumption, effort: Effort, seed: int) -> Row:
+def row_without(claim: Claim, hypothesis: Assumption, sizes: Container[str | None], effort: Effort, seed: int) -> Row:
+    """`sizes` are the names of the claim's sizes."""
     ranges = partial(_kept_out, Reader(claim, ReadOptions()), hypothesis.variable)
     reader = Reader(claim, ReadOptions(frozenset([(hypothesis.text, hypothesis.line)]), ranges=ranges))
-    result, remark = run_check(reader, effort, SearchOptions(seed)), None
+    # Only some of the sizes that a bound kept out are read, so nothing can be proved without it.
+    methods = METHODS - {PROOF} if hypothesis.variable in sizes else METHODS
+    result, remark = run_check(reader, effort, SearchOptions(seed, methods)), None
     if result.witness is None and reader.malformed:
         where = "at some sizes " if result.verdict.holds else ""
         remark = f"{where}the claim cannot be read without it: {reader.malformed}"

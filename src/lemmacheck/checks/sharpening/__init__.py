@@ -2,12 +2,14 @@
 
 import time
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from lemmacheck.checks.certify import certify
-from lemmacheck.checks.check import valid_budget, valid_seed
-from lemmacheck.checks.result import Result
+from lemmacheck.checks.check import run_check, valid_budget, valid_seed
+from lemmacheck.checks.proving import PROOF
+from lemmacheck.checks.result import Result, Verdict
 from lemmacheck.checks.searching import simplify
 from lemmacheck.checks.sharpening.axis import Axis, axis_of
 from lemmacheck.checks.sharpening.edge import Edge, Turn
@@ -17,9 +19,10 @@ from lemmacheck.checks.sharpening.pushing import Hit
 from lemmacheck.checks.sharpening.scale import Decimals
 from lemmacheck.checks.sharpening.turns import MOST_TURNS, Pair, Turns
 from lemmacheck.core.pace import limited
-from lemmacheck.effort import LAST_OVERTIME, Effort, Share
+from lemmacheck.effort import DEFAULT_WORK, LAST_OVERTIME, Effort, Share
 from lemmacheck.language.claim import Claim
 from lemmacheck.language.points import Witness
+from lemmacheck.search.scheduler import SearchOptions
 
 __all__ = ["Edge", "Turn", "edge_along", "sharpen"]
 
@@ -87,7 +90,17 @@ def _turn(turns: Turns, pair: Pair, refutation: Result, effort: Effort, rank: in
     guess = closed_form(value, other, effort) if narrow and isinstance(scale, Decimals) else None
     moving = moving_sizes(turns, pair, refutation.witness, effort) if refutation.witness and rank < MOST_TURNS else ()
     guess = None if moving else guess
-    return Turn(value, other, refutation, turns.holding[other], narrow, guess, value in turns.at_the_horizon, moving)
+    holding = _proved_if_possible(turns, other, effort) if rank < MOST_TURNS else turns.holding[other]
+    return Turn(value, other, refutation, holding, narrow, guess, value in turns.at_the_horizon, moving)
+
+
+def _proved_if_possible(turns: Turns, value: Fraction, effort: Effort) -> Result:
+    """The result at a value that survived."""
+    if effort.left <= 0:
+        return turns.holding[value]
+    options = SearchOptions(turns.seed, {PROOF})
+    result = run_check(turns.axis.reader(value), effort.extra(DEFAULT_WORK, 0.5), options)
+    return result if result.verdict == Verdict.PROVED else turns.holding[value]
 
 
 def _certified(turns: Turns, hit: Hit, effort: Effort) -> Result:
