@@ -71,6 +71,7 @@ QUICK_RULING = 0.003
 
 # The prover: by the terms of a polynomial, times its atoms where those count
 NEW_FORM = Cost(1.2e-5, 5e-8)
+SCALING = Cost(4e-6, 2e-8)
 PRODUCT = Cost(0, 3e-8)
 CANCELLING = Cost(6e-6, 1e-7)
 FACTORING = Cost(5e-5, 3e-7)

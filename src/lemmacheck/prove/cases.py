@@ -1,8 +1,8 @@
 """The value of a term in one case, as the judge would give it: a form, or None if it has no value.
 
-A case is a region, in which some variables may be fixed. Whenever a value depends on a sign that is not shown for the
-whole case, the case is split and each part is taken by itself. So a form that is given here has a value at every point
-of its case, and the right one; and None means that the term has a value at no point of it.
+A case is a set of points inside a region, and may fix some variables. Whenever a value depends on a sign that is not
+shown for the whole case, the case is split and each part is taken by itself. So a form that is given here has a value
+at every point of its case, and the right one; and None means that the term has a value at no point of it.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from flint import fmpq
 from lemmacheck import costs
 from lemmacheck.core.pace import pace
 from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, Unproved, form
-from lemmacheck.prove.functions import HIGHEST_ROOT, TOTAL, exp, log, maximum, power, preimage
+from lemmacheck.prove.functions import HIGHEST_ROOT, TOTAL, exp, log, maximum, power, preimage, substituted
 from lemmacheck.prove.goals import Prover
 from lemmacheck.prove.regions import ANY, NIL, NOT_NEGATIVE, NOT_NIL, POSITIVE, Region, Signs, side_of
 from lemmacheck.prove.terms import Term
@@ -44,7 +44,7 @@ class Case:
 
     def given(self, f: Form, signs: Signs) -> "Case":
         """The part of this case in which `f` has one of these signs."""
-        region = self.region.given(f, signs)
+        region = self.region.given(self._without_floor(f, signs), signs)
         for p, known in region.facts[len(self.region.facts) :]:
             if known == NIL and len(p.atoms) == 1 and p.atoms[0].op == "variable" and p.degree(p.atoms[0]) == 1:
                 constant, slope = p.coefficients(p.atoms[0])
@@ -54,11 +54,23 @@ class Case:
         stated = self._stated | {f: signs & self._stated.get(f, ANY)}
         return Case(self.prover, region, self.integers, self.fixed, dict(self._values), stated)
 
+    def _without_floor(self, f: Form, signs: Signs) -> Form:
+        """That a number is at most floor(u) is taken to say only that it is at most u."""
+        floor = next((atom for atom in f.atoms if atom.op == "floor"), None)
+        if floor and signs == NOT_NEGATIVE and f.bottom.is_one() and f.partial(floor) == ONE:
+            return f - floor.form + floor.args[0]
+        return f
+
+    def within(self, region: Region) -> "Case":
+        """The same case, with another region that has all its points."""
+        return Case(self.prover, region, self.integers, self.fixed, dict(self._values), self._stated)
+
     def _is_whole(self, p: Form) -> bool:
         return all(x in self.integers or x.op == "floor" for x in p.atoms) and all(c.q == 1 for _, c in p.terms)
 
     def _at(self, region: Region, x: Atom, value: Form) -> "Case":
-        return Case(self.prover, preimage(region, {x: value}), self.integers, self.fixed | {x: value})
+        kept = {term: f for term, f in self._values.items() if f is None or x not in f.variables}
+        return Case(self.prover, preimage(region, {x: value}), self.integers, self.fixed | {x: value}, kept)
 
     def split_at_integers(self, f: Form) -> None:
         """If `f` depends on an integer variable with few values, split the case into those."""
@@ -98,7 +110,11 @@ class Case:
     def _computed(self, term: Term) -> Form | None:
         match term.op:
             case "const":
-                return form(term.param)
+                return (
+                    substituted(self.region, f, self.fixed)
+                    if (f := form(term.param)).variables & self.fixed.keys()
+                    else f
+                )
             case "variable":
                 return self.fixed.get(term.param, term.param.form)
             case "and" | "or":

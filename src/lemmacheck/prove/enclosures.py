@@ -5,6 +5,7 @@ finite coefficients say that it is smooth there. As in the judge, no comparison 
 """
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 from flint import arb, arb_series, fmpq
 
@@ -56,6 +57,13 @@ def rational_ends(constant: Atom) -> tuple[Form, Form] | None:
     with balls.precision(_CONSTANT_BITS):
         lo, hi = balls.midpoint(ball.lower()), balls.midpoint(ball.upper())
     return None if lo is None or hi is None else (form(lo), form(hi))
+
+
+def about(f: Form) -> Fraction | None:
+    """About its value; None unless it has no variable, and surely has a value."""
+    with balls.precision(BITS):
+        middle = None if f.variables else balls.midpoint(enclosure(f, {}))
+    return None if middle is None else balls.fraction(middle)
 
 
 class _NotSmooth(Exception):

@@ -143,7 +143,10 @@ class Form:
         return _lowest_terms(self.atoms, top.derivative(k) * bottom - top * bottom.derivative(k), bottom * bottom)
 
     def __add__(self, other: "Form | Rational") -> "Form":
-        atoms, (a, b), (c, d) = _together(self, form(other))
+        for f, g in ((self, other := form(other)), (other, self)):
+            if not g.atoms:
+                return _checked(Form(f.atoms, f.top + f.bottom * g.rational, f.bottom))
+        atoms, (a, b), (c, d) = _together(self, other)
         if b == d:
             return _lowest_terms(atoms, a + c, b)
         pace(costs.PRODUCT.of(len(a) * len(d) + len(c) * len(b) + len(b) * len(d)))
@@ -151,13 +154,16 @@ class Form:
         return _lowest_terms(atoms, a * (d / common) + c * (b / common), b * (d / common))
 
     def __mul__(self, other: "Form | Rational") -> "Form":
-        atoms, (a, b), (c, d) = _together(self, form(other))
+        for f, g in ((self, other := form(other)), (other, self)):
+            if not g.atoms:
+                return ZERO if g.is_zero else _checked(Form(f.atoms, f.top * g.rational, f.bottom))
+        atoms, (a, b), (c, d) = _together(self, other)
         pace(costs.PRODUCT.of(len(a) * len(c) + len(b) * len(d)))
         return _lowest_terms(atoms, a * c, b * d)
 
     def __truediv__(self, other: "Form | Rational") -> "Form":
         other = form(other)
-        return self * Form(other.atoms, other.bottom, other.top)
+        return self * _lowest_terms(other.atoms, other.bottom, other.top)
 
     def __pow__(self, n: int) -> "Form":
         if n < 0:
@@ -226,18 +232,24 @@ def _trimmed(atoms: tuple[Atom, ...], top: Polynomial, bottom: Polynomial) -> Fo
     return Form(used, *_moved((top, bottom), atoms, used))
 
 
+def _checked(f: Form) -> Form:
+    pace(costs.SCALING.of(f.size))
+    if f.top.leading_coefficient().height_bits() > _LONGEST_COEFFICIENT:
+        raise Unproved
+    return f
+
+
 def _lowest_terms(atoms: tuple[Atom, ...], top: Polynomial, bottom: Polynomial) -> Form:
     if bottom.is_zero():
         raise Unproved
-    for p in (top, bottom):
-        if p.total_degree() > _HIGHEST_DEGREE or p.leading_coefficient().height_bits() > _LONGEST_COEFFICIENT:
-            raise Unproved
+    if max(top.total_degree(), bottom.total_degree()) > _HIGHEST_DEGREE:
+        raise Unproved
     if not bottom.is_constant():
         pace(costs.CANCELLING.of((len(top) + len(bottom)) * len(atoms)))
         common = top.gcd(bottom)
         top, bottom = top / common, bottom / common
     scale = bottom.leading_coefficient()
-    return _without_powers(_trimmed(atoms, top / scale, bottom / scale))
+    return _without_powers(_checked(_trimmed(atoms, top / scale, bottom / scale)))
 
 
 def _without_powers(f: Form) -> Form:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 from lemmacheck.core.pace import Limit, Overrun, limited, work_left
 from lemmacheck.prove.forms import ONE, Atom, Form, Unproved, product
@@ -65,12 +66,17 @@ class Goal:
         return all(self.holds_in(self.region.given(f, signs)) for signs in (NOT_POSITIVE, NOT_NEGATIVE))
 
 
-Method = Callable[[Goal], bool]
+class Method(NamedTuple):
+    name: str
+    settles: Callable[[Goal], bool | None]
+    """True if the goal is true. None if the method does not apply."""
+    is_final: bool = False
+    """It only divides a goal, and the other methods are tried on the parts. So where it applies, no other is tried."""
 
 
 class Prover:
-    def __init__(self, methods: Callable[[Goal], Sequence[tuple[str, Method]]], earlier: "Prover | None") -> None:
-        """`methods` gives those that suit a goal, in order and with their names. `earlier` shares its results."""
+    def __init__(self, methods: Callable[[Goal], Sequence[Method]], earlier: "Prover | None") -> None:
+        """`methods` gives those that suit a goal, in order. `earlier` shares its results."""
         self._methods = methods
         self.used: dict[str, None] = earlier.used if earlier else {}
         """The names of the methods that have settled a goal."""
@@ -154,16 +160,19 @@ class Prover:
         return shown
 
     def _attack(self, goal: Goal) -> bool:
-        for name, method in self._methods(goal):
+        for method in self._methods(goal):
             # Each leaves some work for the others; less of it further in, or nothing would be left for a long proof.
-            share = Limit(work=work_left() * (goal.depth + 1) / (goal.depth + 2))
+            share = 1 if method.is_final else (goal.depth + 1) / (goal.depth + 2)
+            answer = None
             try:
-                with suppress(Unproved), limited(share):
-                    if method(goal):
-                        self.used[name] = None
-                        return True
+                with suppress(Unproved), limited(Limit(work=share * work_left())):
+                    answer = method.settles(goal)
             except Overrun:
-                self.cut_short += 1
+                self.cut_short, answer = self.cut_short + 1, False
+            if answer:
+                self.used[method.name] = None
+            if answer or (answer is not None and method.is_final):
+                return answer
         return False
 
 

@@ -21,32 +21,34 @@ from lemmacheck.prove.cones import by_cones
 from lemmacheck.prove.exhaust import CannotList, all_points
 from lemmacheck.prove.forms import Atoms, Unproved
 from lemmacheck.prove.goals import Goal, Method, Prover
-from lemmacheck.prove.regions import ANY, Region, Signs
+from lemmacheck.prove.regions import ANY, POSITIVE, Region, Signs
 from lemmacheck.prove.solver import by_solver
 from lemmacheck.prove.sums import term_by_term
 from lemmacheck.prove.terms import Term, Terms
 
 _ALGEBRA, _BISECTION, _SLOPES, _SOLVER = "algebra", "bisection", "derivatives", "z3"
 _TRUST = "z3 is right"
-_FOR_ALGEBRAIC: list[tuple[str, Method]] = [
-    (_ALGEBRA, rewriting.by_scaling),
-    ("ordering the variables", by_cones),
-    (_ALGEBRA, rewriting.by_corners),
-    (_ALGEBRA, rewriting.by_powers),
-    (_SOLVER, by_solver),
-    (_ALGEBRA, rewriting.by_solving),
-    (_ALGEBRA, rewriting.by_raising),
-    (_BISECTION, by_boxes),
-    (_SLOPES, slopes.by_slopes),
+_FOR_ALGEBRAIC = [
+    Method(_ALGEBRA, rewriting.by_scaling),
+    Method("ordering the variables", by_cones),
+    Method(_ALGEBRA, rewriting.by_corners),
+    Method(_ALGEBRA, rewriting.by_powers),
+    Method(_SOLVER, by_solver),
+    Method(_ALGEBRA, rewriting.by_solving),
+    Method(_ALGEBRA, rewriting.by_raising),
+    Method(_BISECTION, by_boxes),
+    Method(_SLOPES, slopes.by_slopes),
 ]
-_FOR_TRANSCENDENTAL: list[tuple[str, Method]] = [
-    (_ALGEBRA, rewriting.by_solving),
-    (_ALGEBRA, rewriting.by_corners),
-    (_SLOPES, slopes.by_ties),
-    (_BISECTION, by_boxes),
-    (_SLOPES, slopes.by_slopes),
-    (_BISECTION, slopes.by_halves),
-    (_SOLVER, by_solver),
+_FOR_TRANSCENDENTAL = [
+    Method(_ALGEBRA, rewriting.by_exponentials),
+    Method(_ALGEBRA, rewriting.by_corners, is_final=True),
+    Method(_ALGEBRA, rewriting.by_naming),
+    Method(_ALGEBRA, rewriting.by_solving),
+    Method(_SLOPES, slopes.by_ties, is_final=True),
+    Method(_BISECTION, by_boxes),
+    Method(_SLOPES, slopes.by_slopes),
+    Method(_BISECTION, slopes.by_halves),
+    Method(_SOLVER, by_solver),
 ]
 _FIRST_ROUND, _GROWTH = 0.4, 4
 """The work of a first round, and by how much each next one has more. So no method takes long over an easy goal."""
@@ -54,7 +56,7 @@ _LONGEST_LIST = 30.0
 """The most work for which points are listed."""
 
 
-def _methods(goal: Goal) -> list[tuple[str, Method]]:
+def _methods(goal: Goal) -> list[Method]:
     return _FOR_ALGEBRAIC if goal.is_algebraic else _FOR_TRANSCENDENTAL
 
 
@@ -138,11 +140,11 @@ class Attempt:
         return self._terms, self._cases
 
 
-def _comparison(term: Term) -> tuple[Term, Term, Signs] | None:
-    """Of a comparison or a denied one: its sides, and the signs of the right less the left at which it is true."""
+def _comparison(term: Term) -> tuple[Term, Signs] | None:
+    """Of a comparison or a denied one: its right side less its left, and the signs of that at which it is true."""
     if term.op == "not" and (inner := _comparison(term.args[0])):
-        return inner[0], inner[1], ANY - inner[2]
-    return (term.args[0], term.args[1], COMPARISONS[term.op]) if term.op in COMPARISONS else None
+        return inner[0], ANY - inner[1]
+    return (Term("sub", term.args[::-1]), COMPARISONS[term.op]) if term.op in COMPARISONS else None
 
 
 def _meeting(case: Case, hypotheses: Sequence[Term]) -> Iterator[Case]:
@@ -154,10 +156,9 @@ def _meeting(case: Case, hypotheses: Sequence[Term]) -> Iterator[Case]:
             if term.op == "and":
                 pending += reversed(term.args)
             elif comparison := _comparison(term):
-                left, right = map(case.value, comparison[:2])
-                if left is None or right is None:
+                if (gap := case.value(comparison[0])) is None:
                     return
-                case = case.given(right - left, comparison[2])
+                case = case.given(gap, comparison[1])
             elif not case.truth(term):
                 return
         except Unproved:
@@ -172,22 +173,25 @@ def _meeting(case: Case, hypotheses: Sequence[Term]) -> Iterator[Case]:
 
 def _is_true(case: Case, term: Term) -> bool:
     """At every point of the case."""
-    if case.region.is_empty:
-        return True
+    if term.op == "and":
+        return all(_is_true(case, arg) for arg in term.args)
+    return _has_sign(case, *(_comparison(term) or (term, POSITIVE)))
+
+
+def _has_sign(case: Case, term: Term, signs: Signs) -> bool:
+    """Whether a term has a value with one of these signs, at every point of the case."""
     try:
-        if term.op == "and":
-            return all(_is_true(case, arg) for arg in term.args)
-        if not (comparison := _comparison(term)):
-            return case.truth(term) or case.prover.is_empty(case.region)
-        left, right = map(case.value, comparison[:2])
-        if left is None or right is None:
-            return case.prover.is_empty(case.region)
-        gap, signs = right - left, comparison[2]
-        if term_by_term(case, *comparison) or case.prover.shows(case.region, gap, signs):
+        if case.region.is_empty or term_by_term(case, term, signs, _has_sign):
             return True
-        case.split_at_integers(gap)
+        if (value := case.value(term)) is not None and value.atoms:
+            if case.prover.shows(case.region, value, signs):
+                return True
+            case.split_at_integers(value)
+            return False
+        if value is not None and case.region.sign(value) <= signs:
+            return True
     except Split as split:
-        return all(_is_true(part, term) for part in split.parts)
+        return all(_has_sign(part, term, signs) for part in split.parts)
     except Unproved:
-        return case.prover.is_empty(case.region)
-    return False
+        pass
+    return case.prover.is_empty(case.region)

@@ -1,16 +1,17 @@
-"""Methods that rewrite a goal without a corner, an equation or a root.
+"""Methods that rewrite a goal without a corner, an equation, a root or a function.
 
 A change of variables is sound if every point of the region is the image of some point, since the new goal is shown at
 all the points whose images lie in the region. Where an equation is solved, each point is its own image.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from math import lcm
 
 from flint import fmpq
 
-from lemmacheck.prove.forms import ZERO, Atom, Form
-from lemmacheck.prove.functions import HIGHEST_ROOT, Values, power, preimage, substituted
+from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, product
+from lemmacheck.prove.functions import HIGHEST_ROOT, Values, log, power, preimage, substituted
 from lemmacheck.prove.goals import Goal
 from lemmacheck.prove.regions import (
     ANY,
@@ -31,14 +32,14 @@ def holds_at(goal: Goal, values: Values, start: Region | None = None) -> bool:
     return region.is_empty or goal.shows(region, substituted(region, goal.polynomial, values), goal.signs)
 
 
-def by_corners(goal: Goal) -> bool:
+def by_corners(goal: Goal) -> bool | None:
     """A maximum is its first argument where that is the larger, and its second elsewhere."""
     polynomials = [goal.polynomial, *(p for p, _ in goal.region.facts)]
     if not (corner := next((atom for p in polynomials for atom in p.all_atoms if atom.op == "max"), None)):
-        return False
+        return None
     for larger, smaller in (corner.args, corner.args[::-1]):
         part = goal.region.given(larger - smaller, NOT_NEGATIVE)
-        if not holds_at(Goal(part, goal.polynomial, goal.strict, goal.prover, goal.depth), {corner: larger}):
+        if not holds_at(replace(goal, region=part), {corner: larger}):
             return False
     return True
 
@@ -99,6 +100,36 @@ def by_powers(goal: Goal) -> bool:
     for x in degrees:
         start = start.given(x.form, goal.region.sign(x.form) & NOT_NEGATIVE)
     return bool(degrees) and holds_at(goal, {x: x.form**n for x, n in degrees.items()}, start)
+
+
+def by_naming(goal: Goal) -> bool:
+    """If a logarithm is of d + c x, where neither d nor c is 0, then x is d (u - 1) / c for some u, and d comes out."""
+    for atom in goal.polynomial.all_atoms:
+        for x in reversed(goal.variables) if atom.op == "log" else ():
+            parts = atom.args[0].linear_in(x)
+            if parts and parts[0].variables | parts[1].variables and not any(0 in goal.region.sign(f) for f in parts):
+                others = [a for a in goal.polynomial.all_atoms if a.op == "log" and x in a.variables and a is not atom]
+                if not others:
+                    start = goal.region.everywhere.given_all(
+                        fact for fact in goal.region.facts if x not in fact.polynomial.variables
+                    )
+                    return holds_at(goal, {x: parts[0] * (x.form - 1) / parts[1]}, start)
+    return False
+
+
+def by_exponentials(goal: Goal) -> bool:
+    """A sum of multiples of logarithms has the sign of a product less 1. Positive terms compare as their logarithms."""
+    p, region = goal.polynomial, goal.region
+    if all(atom.op == "log" for atom in p.atoms) and all(sum(exponents) == 1 for exponents, _ in p.terms):
+        powers = [(p.atoms[exponents.index(1)].args[0], c) for exponents, c in p.terms]
+        if all(c.q == 1 and abs(c) <= HIGHEST_ROOT for _, c in powers):
+            return goal.shows(region, product(base ** int(c.p) for base, c in powers) - ONE, goal.signs)
+    if len(p.terms) == 2 and any(atom.op == "exp" and atom.variables for atom in p.atoms):
+        terms = sorted(p.terms, key=lambda term: term[1])
+        less, more = (p.like(p.top.context().term(abs(c), exponents)) for exponents, c in terms)
+        if p == more - less and region.sign(less) == region.sign(more) == POSITIVE:
+            return goal.shows(region, log(region, more) - log(region, less), goal.signs)
+    return False
 
 
 def by_raising(goal: Goal) -> bool:

@@ -15,6 +15,8 @@ from lemmacheck.prove.regions import NIL, Region, Signs, side_of
 _COUNT = 96
 _NOISE = 1e-7
 """A sum that is less than this share of its terms has no clear sign."""
+_ROUNDING = 1e-13
+"""And one that is less than this is taken for 0."""
 _LOG_OF_ZERO = -1e6
 
 
@@ -48,7 +50,7 @@ class Samples:
 
     def _of(self, f: Form) -> Floats:
         (top, size), (bottom, below) = self._polynomial(f.numerator), self._polynomial(f.denominator)
-        return np.asarray(top / bottom * np.exp(size - below))
+        return np.asarray(top * (np.abs(top) > _ROUNDING) / bottom * np.exp(size - below))
 
     def _polynomial(self, p: Form) -> tuple[Floats, Floats]:
         """Its value as a share of its largest term, and the logarithm of the size of that term."""

@@ -13,14 +13,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from lemmacheck.core.primitives import balls
-from lemmacheck.prove.enclosures import BITS, enclosure
+from lemmacheck.prove.enclosures import about
 from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, Unproved, form
 from lemmacheck.prove.functions import applied, composed, derivative, preimage, substituted
 from lemmacheck.prove.goals import Goal
 from lemmacheck.prove.regions import (
+    NEGATIVE,
     NOT_NEGATIVE,
     NOT_NIL,
     NOT_POSITIVE,
@@ -93,14 +95,16 @@ def _line(goal: Goal, x: Atom) -> Line:
     region = goal.region
     others = region.everywhere.given_all(fact for fact in region.facts if x not in fact.polynomial.variables)
     ends: dict[int, End] = {}
+    every: dict[int, list[End]] = {1: [], -1: []}
     for p, signs in region.facts:
-        if side_of(signs) and (parts := p.linear_in(x)) and (way := side_of(of_slope := region.sign(parts[1]))):
-            side, end = way * side_of(signs), End(-parts[0] / parts[1], 0 not in signs)
-            looser = side in ends and goal.prover.seen(region, (end.value - ends[side].value) * side) == {-1}
-            if 0 not in of_slope and not looser:
-                others, ends[side] = others.given(parts[1], of_slope), end
-    if len(ends) == 2:
-        others = others.given(ends[-1].value - ends[1].value, above(strictly=ends[1].open or ends[-1].open))
+        if side_of(signs) and (parts := p.linear_in(x)) and (way := region.sign(parts[1])) in (POSITIVE, NEGATIVE):
+            side, end = side_of(times(way, signs)), End(-parts[0] / parts[1], 0 not in signs)
+            others = others.given(parts[1], way)
+            every[side].append(end)
+            if side not in ends or goal.prover.seen(region, (end.value - ends[side].value) * side) != NEGATIVE:
+                ends[side] = end
+    for lo, hi in product(every[1], every[-1]):
+        others = others.given(hi.value - lo.value, above(strictly=lo.open or hi.open))
     return Line(x, others, ends)
 
 
@@ -216,11 +220,11 @@ def _limit(goal: Goal, line: Line, f: Form, end: Form) -> Form:
     return composed(top, values) / bottom
 
 
-def by_ties(goal: Goal) -> bool:
+def by_ties(goal: Goal) -> bool | None:
     """Cut where the goal is tight, so that the tie is an end: at 0, at 1, or where a function's argument is."""
     p, region = goal.polynomial, goal.region
     if len(goal.variables) > _MOST_VARIABLES:
-        return False
+        return None
     places = [x.form - value for x in goal.variables for value in (ZERO, ONE, *(y.form for y in goal.variables))]
     places += [atom.args[0] - int(atom.op == "log") for atom in p.all_atoms if atom.op in ("log", "exp")]
     for place in dict.fromkeys(q for f in places if not f.is_zero for q, _ in region.atoms.factors(f)[1]):
@@ -229,7 +233,7 @@ def by_ties(goal: Goal) -> bool:
             with suppress(Unproved):
                 if substituted(region, p, {place.atoms[0]: -parts[0] / parts[1]}).is_zero:
                     return goal.holds_on_both_sides(place)
-    return False
+    return None
 
 
 def by_halves(goal: Goal) -> bool:
@@ -237,9 +241,7 @@ def by_halves(goal: Goal) -> bool:
     if len(goal.variables) != 1:
         return False
     x = goal.variables[0]
-    lo, hi = (
-        next((_about(end.value) for end in ends if not end.value.variables), None) for ends in goal.region.ends(x)
-    )
+    lo, hi = (next((about(end.value) for end in ends if not end.value.variables), None) for ends in goal.region.ends(x))
     if lo is not None and hi is not None:
         cut = balls.simplest((2 * lo + hi) / 3, (lo + 2 * hi) / 3)
     elif lo is not None:
@@ -247,9 +249,3 @@ def by_halves(goal: Goal) -> bool:
     else:
         cut = Fraction(0 if hi is None or hi > 0 else int(hi * _TAIL_STEP) - 1)
     return goal.holds_on_both_sides(x.form - balls.rational(cut))
-
-
-def _about(constant: Form) -> Fraction | None:
-    with balls.precision(BITS):
-        middle = balls.midpoint(enclosure(constant, {}))
-    return None if middle is None else balls.fraction(middle)

@@ -1,98 +1,102 @@
-"""Inequalities between sums, term by term.
+"""Comparisons of sums, term by term.
 
 The entries of the arrays fall into lanes by their last index, and single numbers are shared; without arrays, each
-variable is a lane. Suppose that the gap between the sides is a sum of one part for each lane and a shared part. It is
-not negative if each lane's part, with a share of the shared part, is not. If the variables of the lanes add up to 1, or
-to another constant, any multiple of that equation may be shared out too.
+variable is a lane. Suppose that the gap between the sides is a sum of one part for each lane and a shared part. It has
+a sign if each lane's part, with a share of the shared part, has that sign. If some variables of the lanes add up to a
+constant, any multiple of that equation may be shared out too.
 
-Each lane is then a goal in few variables, under just the facts about them.
+Each lane is then a comparison in few variables, under just the facts about them, and has its own cases.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 
 from flint import fmpq
 
-from lemmacheck.core.primitives import balls
-from lemmacheck.prove.cases import Case
-from lemmacheck.prove.enclosures import BITS, enclosure
+from lemmacheck.prove.cases import Case, Split
+from lemmacheck.prove.enclosures import about
 from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, Unproved, form
 from lemmacheck.prove.functions import derivative, substituted
-from lemmacheck.prove.regions import NIL, NOT_NEGATIVE, Region, Signs, side_of
+from lemmacheck.prove.regions import NIL, NOT_NEGATIVE, POSITIVE, Region, Signs, side_of
 from lemmacheck.prove.terms import Term
 
-Parts = dict[Hashable, Form]
+Lanes = dict[Atom, Hashable]
+Parts = dict[Hashable, Term]
 """By lane. The shared part is under None."""
+Shares = dict[Hashable, Form]
+_NOTHING = Term("const", param=ZERO)
 
 
-def term_by_term(case: Case, left: Term, right: Term, signs: Signs) -> bool:
-    """Whether the right side less the left has one of these signs. Both sides have values in the case."""
-    lanes = _lanes(case.region)
-    if not (side := side_of(signs)) or signs == NIL or len(set(lanes.values())) < 2:
+def term_by_term(case: Case, gap: Term, signs: Signs, has_sign: Callable[[Case, Term, Signs], bool]) -> bool:
+    """Whether the gap has a value with one of these signs, if `has_sign` can show that of its parts."""
+    variables = [x for x in case.region.atoms if x.op == "variable" and x is not case.region.atoms.spare]
+    lanes: Lanes = {x: x.param[1][-1] for x in variables if x.param[1]} or {x: x.param[0] for x in variables}
+    if not side_of(signs) or len({lanes[x] for x in gap.variables if x in lanes}) < 2:
         return False
     with suppress(Unproved):
-        parts = _parts(case, Term("sub", (right, left)[::side]), lanes)
-        shared = parts.pop(None, ZERO)
-        parts = {lane: part for lane, part in parts.items() if not part.is_zero}
-        wanted = frozenset(sign * side for sign in signs)
-        for shares in _sharings(case.region, parts, shared, lanes):
-            goals = [(_region_of(case.region, lane, lanes), parts.get(lane, ZERO) + f) for lane, f in shares.items()]
-            plausible = not any(case.prover.seen(region, f) - wanted for region, f in goals)
-            if plausible and all(case.prover.shows(region, f, wanted) for region, f in goals):
+        parts = _parts(case, gap, lanes)
+        if (shared := case.value(parts.pop(None, _NOTHING))) is None or len(parts) < 2:
+            return False
+        cases = {lane: case.within(_region_of(case.region, lane, lanes)) for lane in dict.fromkeys(lanes.values())}
+        for shares in _sharings(case, parts, shared, lanes):
+            sums = {
+                lane: Term("add", (parts.get(lane, _NOTHING), Term("const", param=f))) for lane, f in shares.items()
+            }
+            if all(_seems_to_have(cases[lane], term, signs) for lane, term in sums.items()) and all(
+                has_sign(cases[lane], term, signs) for lane, term in sums.items()
+            ):
                 case.prover.used["sums term by term"] = None
                 return True
     return False
 
 
-def _lanes(region: Region) -> dict[Atom, Hashable]:
-    variables = [x for x in region.atoms if x.op == "variable" and x is not region.atoms.spare]
-    return {x: x.param[1][-1] for x in variables if x.param[1]} or {x: x.param[0] for x in variables}
+def _seems_to_have(case: Case, term: Term, signs: Signs) -> bool:
+    try:
+        return (value := case.value(term)) is not None and not case.prover.seen(case.region, value) - signs
+    except Split as split:
+        return all(_seems_to_have(part, term, signs) for part in split.parts[:1])
 
 
-def _parts(case: Case, term: Term, lanes: dict[Atom, Hashable]) -> Parts:
-    """Parts that add up to the term. Raises `Unproved` if a summand has variables of two lanes."""
-    if term.op in ("add", "sub"):
-        a, b = (_parts(case, arg, lanes) for arg in term.args)
-        return {lane: a.get(lane, ZERO) + b.get(lane, ZERO) * (1 if term.op == "add" else -1) for lane in a | b}
-    if (value := case.value(term)) is None:
-        raise Unproved
-    if len(own := {lanes[x] for x in value.variables if x in lanes}) < 2:
-        return {own.pop() if own else None: value}
-    if term.op == "neg":
-        return {lane: -part for lane, part in _parts(case, term.args[0], lanes).items()}
-    for scaled, scale in {"mul": [term.args, term.args[::-1]], "div": [term.args]}.get(term.op, []):
-        if (factor := case.value(scale)) is not None and factor.variables.isdisjoint(lanes):
-            factor = factor if term.op == "mul" else ONE / factor
-            return {lane: part * factor for lane, part in _parts(case, scaled, lanes).items()}
+def _parts(case: Case, term: Term, lanes: Lanes) -> Parts:
+    """Terms that add up to this one, if they all have values. Raises `Unproved` if a summand is of two lanes."""
+    if len(own := {lanes[x] for x in term.variables if x in lanes}) < 2 and term.op not in ("add", "sub"):
+        return {own.pop() if own else None: term}
+    match term.op, term.args:
+        case "add" | "sub", args:
+            a, b = (_parts(case, arg, lanes) for arg in args)
+            return {lane: Term(term.op, (a.get(lane, _NOTHING), b.get(lane, _NOTHING))) for lane in a | b}
+        case "neg", (x,):
+            return {lane: Term("neg", (part,)) for lane, part in _parts(case, x, lanes).items()}
+        case "mul" | "div", (x, scale) if scale.variables.isdisjoint(lanes):
+            return {lane: Term(term.op, (part, scale)) for lane, part in _parts(case, x, lanes).items()}
+        case "mul", (scale, x) if scale.variables.isdisjoint(lanes):
+            return {lane: Term("mul", (part, scale)) for lane, part in _parts(case, x, lanes).items()}
+        case "where" | "guard", (condition, *branches):
+            if (truth := case.truth(condition)) is not None and (truth or term.op == "where"):
+                return _parts(case, branches[not truth], lanes)
     raise Unproved
 
 
-def _sharings(region: Region, parts: Parts, shared: Form, lanes: dict[Atom, Hashable]) -> Iterator[Parts]:
-    """Forms for at least the lanes of `parts`, which add up to `shared` in the region."""
-    if len(parts) > 1:
-        yield dict.fromkeys(parts, shared / len(parts))
-    sums = list(_sums(region, lanes, set(parts)))
-    for shares in sums:
+def _sharings(case: Case, parts: Parts, shared: Form, lanes: Lanes) -> Iterator[Shares]:
+    """Forms for at least the lanes of `parts`, which add up to `shared` in the case."""
+    yield dict.fromkeys(parts, shared / len(parts))
+    sums = list(_sums(case.region, lanes, set(parts)))
+    for shares in sums if not shared.is_zero else ():
         yield {lane: shared * share for lane, share in shares.items()}
-    if len(sums) == 2:
+    if len(sums) == 2 and sums[0].keys() == sums[1].keys():
         for way in (1, -1):
             yield {lane: shared / len(sums[0]) + (sums[0][lane] - sums[1][lane]) * way for lane in sums[0]}
-    for shares in sums:  # the tangent where all the lanes are alike
-        lane, mean = next(iter(shares)), form(fmpq(1, len(shares)))
+    for shares in sums:  # the tangent at the point where all the lanes are alike
+        lane, mean = next(iter(parts)), form(fmpq(1, len(shares)))
         x = shares[lane].atoms[0]
-        if len(shares[lane].terms) == 1 and shares[lane].degree(x) == 1:
-            slope = derivative(region, parts.get(lane, ZERO), x) / shares[lane].partial(x)
-            slope = substituted(region, slope, {x: mean / shares[lane].partial(x)})
-            if not slope.variables and _has_a_value(slope):
+        with suppress(Split):
+            slope = derivative(case.region, case.value(parts[lane]) or ZERO, x) / shares[lane].partial(x)
+            slope = substituted(case.region, slope, {x: mean / shares[lane].partial(x)})
+            if about(slope) is not None:
                 yield {lane: shared * mean - slope * (share - mean) for lane, share in shares.items()}
 
 
-def _has_a_value(constant: Form) -> bool:
-    with balls.precision(BITS):
-        return bool(enclosure(constant, {}).is_finite())
-
-
-def _sums(region: Region, lanes: dict[Atom, Hashable], needed: set[Hashable]) -> Iterator[Parts]:
+def _sums(region: Region, lanes: Lanes, needed: set[Hashable]) -> Iterator[Shares]:
     """From each linear equation in one variable of each lane: multiples of those that add up to 1."""
     for p, signs in region.facts:
         if signs == NIL and p.top.total_degree() == 1 and len(p.terms) == len(p.atoms) + 1:
@@ -102,13 +106,12 @@ def _sums(region: Region, lanes: dict[Atom, Hashable], needed: set[Hashable]) ->
                 yield shares
 
 
-def _region_of(region: Region, lane: Hashable, lanes: dict[Atom, Hashable]) -> Region:
+def _region_of(region: Region, lane: Hashable, lanes: Lanes) -> Region:
     """A larger region, with the facts about one lane and the shared variables."""
-    own = region.everywhere.given_all(
-        fact for fact in region.facts if all(lanes.get(x, lane) == lane for x in fact.polynomial.variables)
-    )
+    facts = (fact for fact in region.facts if all(lanes.get(x, lane) == lane for x in fact.polynomial.variables))
+    own = region.everywhere.given_all(facts)
     for shares in _sums(region, lanes, {lane}):
         others = [region.sign(share) for other, share in shares.items() if other != lane]
         if all(signs <= NOT_NEGATIVE for signs in others):
-            own = own.given(ONE - shares[lane], NOT_NEGATIVE.intersection(*others) | {1})
+            own = own.given(ONE - shares[lane], POSITIVE if POSITIVE in others else NOT_NEGATIVE)
     return own

@@ -30,10 +30,11 @@ _LARGEST_MATRIX, _LONGEST_LANE = 4, 8
 
 
 class Term:
-    """`param` is the rational of a "const", and the atom of a "variable"."""
+    """`param` is the rational or the form of a "const", and the atom of a "variable"."""
 
     def __init__(self, op: str, args: tuple["Term", ...] = (), param: Any = None) -> None:
         self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        self.variables: frozenset[Atom] = frozenset([param] * (op == "variable")).union(*(a.variables for a in args))
         self.op, self.args, self.param = op if self.depth < _DEEPEST else "unreadable", args, param
 
 
