@@ -70,7 +70,7 @@ class Case:
 
     def _at(self, region: Region, x: Atom, value: Form) -> "Case":
         kept = {term: f for term, f in self._values.items() if f is None or x not in f.variables}
-        return Case(self.prover, preimage(region, {x: value}), self.integers, self.fixed | {x: value}, kept)
+        return Case(self.prover, preimage(region, {x: value}), self.integers, self.fixed | {x: value}, kept, self._stated)
 
     def split_at_integers(self, f: Form) -> None:
         """If `f` depends on an integer variable with few values, split the case into those."""
@@ -79,6 +79,9 @@ class Case:
             if lo and hi and hi[0] - lo[0] < _MOST_VALUES:
                 values = range(int(lo[0].ceil()), int(hi[0].floor()) + 1)
                 raise Split([self._at(self.region, x, form(n)) for n in values])
+
+    def is_stated(self, f: Form, signs: Signs) -> bool:
+        return self._stated.get(f, ANY) <= signs
 
     def has(self, f: Form, signs: Signs) -> bool:
         """Whether `f` has one of these signs, which is the same all over the case."""
@@ -136,6 +139,12 @@ class Case:
         return _RULES[term.op](self, *args)
 
 
+def _div(case: Case, a: Form, b: Form) -> Form | None:
+    if len(b.atoms) > 1 and case.is_stated(ONE - b, NIL):  # as for the sum of a probability vector
+        return a
+    return a / b if case.has(b, NOT_NIL) else None
+
+
 def _log(case: Case, x: Form) -> Form | None:
     return log(case.region, x) if case.has(x, POSITIVE) else None
 
@@ -189,7 +198,7 @@ _RULES: dict[str, Callable[..., Form | None]] = {
     "add": lambda case, a, b: a + b,
     "sub": lambda case, a, b: a - b,
     "mul": lambda case, a, b: a * b,
-    "div": lambda case, a, b: a / b if case.has(b, NOT_NIL) else None,
+    "div": _div,
     "neg": lambda case, x: -x,
     "square": lambda case, x: x * x,
     "sqrt": lambda case, x: _pow(case, x, form(_HALF)),

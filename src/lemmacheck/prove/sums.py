@@ -31,7 +31,7 @@ def term_by_term(case: Case, gap: Term, signs: Signs, has_sign: Callable[[Case, 
     """Whether the gap has a value with one of these signs, if `has_sign` can show that of its parts."""
     variables = [x for x in case.region.atoms if x.op == "variable" and x is not case.region.atoms.spare]
     lanes: Lanes = {x: x.param[1][-1] for x in variables if x.param[1]} or {x: x.param[0] for x in variables}
-    if not side_of(signs) or len({lanes[x] for x in gap.variables if x in lanes}) < 2:
+    if not side_of(signs) or len(_lanes_of(gap, lanes)) < 2:
         return False
     with suppress(Unproved):
         parts = _parts(case, gap, lanes)
@@ -50,6 +50,10 @@ def term_by_term(case: Case, gap: Term, signs: Signs, has_sign: Callable[[Case, 
     return False
 
 
+def _lanes_of(term: Term, lanes: Lanes) -> set[Hashable]:
+    return {lanes[x] for x in term.variables if x in lanes}
+
+
 def _seems_to_have(case: Case, term: Term, signs: Signs) -> bool:
     try:
         return (value := case.value(term)) is not None and not case.prover.seen(case.region, value) - signs
@@ -59,7 +63,7 @@ def _seems_to_have(case: Case, term: Term, signs: Signs) -> bool:
 
 def _parts(case: Case, term: Term, lanes: Lanes) -> Parts:
     """Terms that add up to this one, if they all have values. Raises `Unproved` if a summand is of two lanes."""
-    if len(own := {lanes[x] for x in term.variables if x in lanes}) < 2 and term.op not in ("add", "sub"):
+    if len(own := _lanes_of(term, lanes)) < 2 and term.op not in ("add", "sub"):
         return {own.pop() if own else None: term}
     match term.op, term.args:
         case "add" | "sub", args:
@@ -71,6 +75,11 @@ def _parts(case: Case, term: Term, lanes: Lanes) -> Parts:
             return {lane: Term(term.op, (part, scale)) for lane, part in _parts(case, x, lanes).items()}
         case "mul", (scale, x) if scale.variables.isdisjoint(lanes):
             return {lane: Term("mul", (part, scale)) for lane, part in _parts(case, x, lanes).items()}
+        case "mul", args if sum(len(_lanes_of(arg, lanes)) > 1 for arg in args) == 1:
+            # A factor may be written with more variables than its value has.
+            narrow, wide = sorted(args, key=lambda arg: len(_lanes_of(arg, lanes)))
+            if (value := case.value(wide)) is not None and wide.op != "const":
+                return _parts(case, Term("mul", (narrow, Term("const", param=value))), lanes)
         case "where" | "guard", (condition, *branches):
             if (truth := case.truth(condition)) is not None and (truth or term.op == "where"):
                 return _parts(case, branches[not truth], lanes)

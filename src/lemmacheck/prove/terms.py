@@ -21,7 +21,7 @@ from lemmacheck.core.primitives import PRIMITIVES, balls
 from lemmacheck.core.primitives.arrays import Fold, Join, Pick
 from lemmacheck.core.primitives.record import Entrywise, Numbers, Rule, entries, objects
 from lemmacheck.core.statement import Statement
-from lemmacheck.prove.forms import Atom, Atoms, Unproved
+from lemmacheck.prove.forms import Atom, Atoms, Form, Unproved
 
 MOST_NODES, _MOST_TERMS = 1000, 5000
 """Beyond these, a statement is given up at once."""
@@ -34,7 +34,8 @@ class Term:
 
     def __init__(self, op: str, args: tuple["Term", ...] = (), param: Any = None) -> None:
         self.depth: int = 1 + max((arg.depth for arg in args), default=0)
-        self.variables: frozenset[Atom] = frozenset([param] * (op == "variable")).union(*(a.variables for a in args))
+        own = param.variables if isinstance(param, Atom | Form) else frozenset()
+        self.variables: frozenset[Atom] = own.union(*(arg.variables for arg in args))
         self.op, self.args, self.param = op if self.depth < _DEEPEST else "unreadable", args, param
 
 
