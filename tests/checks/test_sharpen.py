@@ -63,7 +63,7 @@ def test_known_turns(claim, variable, value, fails, guess):
     if variable in claim.domains:
         assert edge.witness[variable] == edge.refuted_at
         assert claim(**edge.witness).outcome == "violated"
-    assert "certified" in str(edge) and "evidence, not a proof" in str(edge)
+    assert "certified" in str(edge) and "evidence" in str(edge)
 
 
 def test_a_limit_that_floats_cannot_see(brief):

@@ -18,6 +18,7 @@ from lemmacheck.core.pace import Limit, Overrun, limited
 from lemmacheck.effort import Effort
 from lemmacheck.language import point_text
 from lemmacheck.output import text
+from lemmacheck.search.scheduler import METHODS
 from lemmacheck.trace.reader import Reader
 from lemmacheck.trace.sizes import SizeWalk, size_order
 
@@ -76,7 +77,7 @@ def test_an_undecided_example_that_looks_false_is_no_survivor():
     "relation", [lambda x: np.tanh(x) < 1, lambda x: x + np.exp(-np.exp(x)) > x, lambda x: 1 / (1 + np.exp(-x)) < 1]
 )
 def test_a_strict_bound_that_is_only_approached_survives(relation):
-    assert check(forall(x=reals())(relation)).verdict == "survived"
+    assert check(forall(x=reals())(relation), methods=METHODS).verdict == "survived"
 
 
 def test_an_equation_with_few_known_solutions_is_named():
@@ -96,7 +97,7 @@ def test_an_unsolved_equation_with_many_known_solutions_is_owned_up_to():
         assume(x.max() ** 3 == 1)
         return x.sum() >= 1
 
-    result = check(claim)
+    result = check(claim, methods=METHODS)
     assert result.verdict == "survived" and "could not be solved" in str(result)
 
 
@@ -199,7 +200,7 @@ def test_each_link_has_its_own_closeness():
     ],
 )
 def test_a_trivial_equality_is_no_closeness(claim, distant):
-    result = check(claim)
+    result = check(claim, methods=METHODS)
     assert result.evidence.closest.distant == distant == ("never came close" in str(result))
 
 

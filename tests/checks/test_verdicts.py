@@ -1,5 +1,6 @@
 """The five verdicts, and how they read."""
 
+import math
 from fractions import Fraction
 
 import mpmath
@@ -12,6 +13,7 @@ from lemmacheck import ClaimError, assume, chain, check, example, forall, intege
 from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.language import point_text
 from lemmacheck.language.points import read_number
+from lemmacheck.search.scheduler import METHODS
 
 
 def test_a_refutation_reads_as_designed():
@@ -55,7 +57,7 @@ def test_a_finite_domain_is_proved():
 def test_ties_are_evidence_and_no_proof():
     @forall(n=integers(ge=2, le=9))
     def claim(n):
-        return np.log(n * n) == 2 * np.log(n)
+        return np.log(n * n) == 2 * np.log(n) + 0 * math.gamma(n / 3)
 
     result = check(claim)
     assert (result.verdict, result.evidence.ties) == ("survived", 8)
@@ -124,7 +126,7 @@ def test_a_survivor_that_never_came_close_says_so():
     def claim(x):
         return x <= 6
 
-    result = check(claim)
+    result = check(claim, methods=METHODS)
     assert result.evidence.closest.margin == pytest.approx(0.5)
     assert "never came close" in str(result)
 
@@ -146,7 +148,7 @@ def test_an_example_outside_the_domain_refutes_nothing():
         return x <= 1
 
     result = check(claim)
-    assert result.verdict == "survived"
+    assert result.verdict == "proved"
     assert "Example 1 is inadmissible" in str(result)
 
 

@@ -30,7 +30,7 @@ THEOREM = """
 BOWL = """
     @forall(x=reals(shape=(4,)))
     def bowl(x):
-        return x @ x + 1 >= x.sum()
+        return x @ x + 1 >= root(lambda y: y - x.sum(), x.sum() - 1, x.sum() + 1)
 """
 FAILING = """
     @forall(x=reals(gt=-1))

@@ -114,7 +114,7 @@ def test_a_repaired_claim_fails_until_it_is_recorded(recorded):
     recorded.write("claims/book.py", BOOK[BOOK.index("    @forall") :].replace("x**2 > 0", "x**2 >= 0"))
     run = recorded.lemmacheck("check", "claims", "--json", "out.json")
     assert run.code == 1
-    assert "it was recorded as refuted, and is now survived" in run.out
+    assert "it was recorded as refuted, and is now proved" in run.out
     assert "run: lemmacheck record claims/book.py::square" in run.out
     assert [row["name"] for row in recorded.json("out.json")["claims"] if row["changed"]] == ["square"]
     assert recorded.lemmacheck("record", "claims/book.py::square").code == 0

@@ -1,6 +1,7 @@
 """Random claims near the edge of truth: what a method proves, the judge and the search must not refute."""
 
 import random
+import re
 from fractions import Fraction
 from itertools import product
 
@@ -56,8 +57,7 @@ def template(rng, kind):
     left = expression(rng, KINDS[kind], names, rng.choice([2, 2, 3]))
     if len(names) > 1 and rng.random() < 0.3:
         term = expression(rng, KINDS[kind], "x", 2)
-        left = " + ".join(term.replace("exp", "@").replace("xl", "#").replace("max", "$").replace("x", v) for v in names)
-        left = left.replace("@", "exp").replace("#", "xl").replace("$", "max")
+        left = " + ".join(re.sub(r"\bx\b", name, term) for name in names)
     domains = ", ".join(f"{name}={domain(rng)}" for name in names)
     return f"@forall({domains})\ndef {{}}({', '.join(names)}):\n{assumed}    return 0 * x + {left} {{}} {{}}\n"
 
@@ -79,7 +79,9 @@ def tight_claims(project, seed, count):
             continue
         side = statement.links[0].sides[0].node
         found = [r.values[side] for r in rulings(statement) if r.outcome in ("holds", "ties", "violated")]
-        values = [Fraction(float(arb(x))).limit_denominator(100) for x in found if balls.has_value(x) and abs(x) < 10**9]
+        values = [
+            Fraction(float(arb(x))).limit_denominator(100) for x in found if balls.has_value(x) and abs(x) < 10**9
+        ]
         way = rng.choice([1, -1])
         bound = way * (min((way * x for x in values), default=0) - rng.choice([0, 0, 0, 1, Fraction(1, 50), -1e-9]))
         op = rng.choice([">=", ">=", ">", "!="] if way == 1 else ["<=", "<=", "<", "=="])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from lemmacheck import assume, ball, check, forall, integers, monotone, psd, reals, simplex
 from lemmacheck.core.judge import Judge
 from lemmacheck.search.sampling import Samplers
+from lemmacheck.search.scheduler import METHODS
 from lemmacheck.search.space import Space
 from lemmacheck.trace.reader import Reader
 
@@ -106,7 +107,7 @@ def test_a_true_claim_under_an_equation_is_really_tested():
         assume(np.prod(x) == 1)
         return np.sum(x) >= 3
 
-    result = check(claim)
+    result = check(claim, methods=METHODS)
     assert result.verdict == "survived"
     assert result.evidence.closest.margin < 1e-6
 
@@ -135,7 +136,7 @@ def test_an_adversary_cannot_refute_from_outside_the_domain():
     def claim(x):
         return x <= 1
 
-    assert check(claim).verdict == "survived"
+    assert check(claim, methods=METHODS).verdict == "survived"
 
 
 def test_hypothesis_can_search_alone():
@@ -204,5 +205,5 @@ def test_an_equation_that_cannot_be_solved_is_owned_up_to():
         assume(np.exp(x) + np.exp(y) == 2)
         return x + y <= 0
 
-    result = check(claim)
+    result = check(claim, methods=METHODS)
     assert result.verdict == "inconclusive" and "could not be solved" in result.reason

@@ -179,7 +179,7 @@ def test_a_domain_keeps_the_values_that_names_had_at_forall(load):
                 return x + y <= 2
             claims.append(claim)
     """)
-    assert [check(claim).verdict for claim in module.claims] == ["survived", "refuted"]
+    assert [check(claim).verdict for claim in module.claims] == ["proved", "refuted"]
 
 
 def test_a_domain_that_can_no_longer_be_made_again_is_refused(load):

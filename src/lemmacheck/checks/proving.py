@@ -47,7 +47,7 @@ _FIRST_SIZES = 3
 _PARTIAL = 0.15
 """The share of a try for a claim of which only a part can be proved."""
 
-_CONTRADICTORY = "the hypotheses are contradictory: it is proved that no point meets them all"
+_CONTRADICTORY = "the hypotheses are proved to be contradictory"
 _NO_MEMBER = "it holds wherever its hypotheses do, but the judge could not confirm a point that meets them"
 
 Key = tuple[tuple[str, int], ...]
@@ -185,7 +185,7 @@ class Proving:
         if certificate := may_stand and (self._certificate(searched) or self._certificate_by_solving()):
             return _proved(self._with_sizes(result), certificate)
         if not searched.tally.held and self._is_contradictory():
-            return replace(result, reason=_CONTRADICTORY)
+            return replace(result, reason=f"{_CONTRADICTORY}, so {result.reason}")
         if may_stand and (self._is_alone or not searched.tally.held):
             return replace(result, verdict=Verdict.INCONCLUSIVE, reason=result.reason or _NO_MEMBER)
         return result if searched.tally.doubt or not searched.tally.held else self._with_sizes(result)

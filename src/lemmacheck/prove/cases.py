@@ -6,7 +6,7 @@ at every point of its case, and the right one; and None means that the term has 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
@@ -52,7 +52,7 @@ class Case:
             if 0 not in known and side_of(known) and self._is_whole(p):
                 region = region.given(p * side_of(known) - 1, NOT_NEGATIVE)
         stated = self._stated | {f: signs & self._stated.get(f, ANY)}
-        return Case(self.prover, region, self.integers, self.fixed, dict(self._values), stated)
+        return replace(self, region=region, _values=dict(self._values), _stated=stated)
 
     def _without_floor(self, f: Form, signs: Signs) -> Form:
         """That a number is at most floor(u) is taken to say only that it is at most u."""
@@ -63,14 +63,14 @@ class Case:
 
     def within(self, region: Region) -> "Case":
         """The same case, with another region that has all its points."""
-        return Case(self.prover, region, self.integers, self.fixed, dict(self._values), self._stated)
+        return replace(self, region=region, _values=dict(self._values))
 
     def _is_whole(self, p: Form) -> bool:
         return all(x in self.integers or x.op == "floor" for x in p.atoms) and all(c.q == 1 for _, c in p.terms)
 
     def _at(self, region: Region, x: Atom, value: Form) -> "Case":
         kept = {term: f for term, f in self._values.items() if f is None or x not in f.variables}
-        return Case(self.prover, preimage(region, {x: value}), self.integers, self.fixed | {x: value}, kept, self._stated)
+        return replace(self, region=preimage(region, {x: value}), fixed=self.fixed | {x: value}, _values=kept)
 
     def split_at_integers(self, f: Form) -> None:
         """If `f` depends on an integer variable with few values, split the case into those."""
