@@ -7,12 +7,13 @@ import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 from lemmacheck.checks import evidence
 from lemmacheck.checks.result import LinkResult, Result, Verdict
 from lemmacheck.core.certificate import Certificate, Proof, for_proofs
-from lemmacheck.core.judge import Judge
+from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.pace import Limit, Spent, limited, pace
 from lemmacheck.core.primitives.balls import UNDEFINED, is_false
 from lemmacheck.core.primitives.record import entries
@@ -76,6 +77,7 @@ class Proving:
         self._attempts: dict[Key, Attempt] = {}
         """One for each statement that has been read, and that compares something."""
         self._proofs: dict[Key, Proof] = {}
+        self._admission: Ruling | None = None
         self._searched_all = False
         """The search has put every point of every size before the judge, and left no gap."""
         self._tries, self._could_go_on = 0, self._is_wanted
@@ -89,7 +91,8 @@ class Proving:
 
     def pause(self, searched: Searched) -> bool:
         """Try to prove the claim, if that is due. True once it is proved, so that the search may end."""
-        if self._could_go_on and self._effort.used >= _FIRST_LOOK * _GROWTH**self._tries:
+        first_look = min(_FIRST_LOOK, self._effort.allowance / _GROWTH)
+        if self._could_go_on and self._effort.used >= first_look * _GROWTH**self._tries:
             self._try_beside(searched)
         return self._is_complete and self._certificate(searched) is not None
 
@@ -149,18 +152,17 @@ class Proving:
         return whole and bool(self._proofs)
 
     def _certificate(self, searched: Searched) -> Certificate | None:
-        """From the proofs, and one of the points at which the search found the claim to hold."""
-        for judge, point, *_ in searched.tally.held_points:
+        """From the proofs, and a point at which the search found the claim to hold; or else one made by solving."""
+        if self._admission is None:
             with suppress(Spent):
-                if ruling := admission(judge.statement, point):
-                    return for_proofs(self._proofs.values(), ruling)
-        return None
+                held = (admission(judge.statement, point) for judge, point, *_ in searched.tally.held_points)
+                self._admission = next(filter(None, held), None) or self._admission_by_solving
+        return self._admission and for_proofs(self._proofs.values(), self._admission)
 
-    def _certificate_by_solving(self) -> Certificate | None:
-        with suppress(Spent), limited(Limit(_WORK)):
-            for attempt in self._attempts.values():
-                if ruling := admission_by_solving(attempt.statement):
-                    return for_proofs(self._proofs.values(), ruling)
+    @cached_property
+    def _admission_by_solving(self) -> Ruling | None:
+        with suppress(Spent), limited(Limit(_PARTIAL * _WORK)):
+            return next(filter(None, (admission_by_solving(a.statement) for a in self._attempts.values())), None)
         return None
 
     def _is_contradictory(self) -> bool:
@@ -182,7 +184,7 @@ class Proving:
         if self._could_go_on and not self._tries and not self._searched_all:
             self._try_beside(searched)
         may_stand = self._is_complete and not searched.tally.doubt
-        if certificate := may_stand and (self._certificate(searched) or self._certificate_by_solving()):
+        if certificate := may_stand and self._certificate(searched):
             return _proved(self._with_sizes(result), certificate)
         if not searched.tally.held and self._is_contradictory():
             return replace(result, reason=f"{_CONTRADICTORY}, so {result.reason}")
