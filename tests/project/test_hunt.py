@@ -27,7 +27,7 @@ from lemmacheck.search.tally import Tally, Undecided
 TRUE = """
     @forall(K=integers(ge=2, le=30), x=lambda K: reals(shape=(K,)))
     def holds(K, x):
-        return np.exp(x).sum() >= K * np.exp(x.mean())
+        return np.exp(x).sum() >= K * np.exp(x.min())
 """
 FALSE = """
     def helper(x):

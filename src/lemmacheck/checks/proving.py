@@ -157,7 +157,7 @@ class Proving:
             with suppress(Spent):
                 held = (admission(judge.statement, point) for judge, point, *_ in searched.tally.held_points)
                 self._admission = next(filter(None, held), None) or self._admission_by_solving
-        return self._admission and for_proofs(self._proofs.values(), self._admission)
+        return for_proofs(self._proofs.values(), self._admission) if self._admission else None
 
     @cached_property
     def _admission_by_solving(self) -> Ruling | None:
