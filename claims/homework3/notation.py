@@ -98,9 +98,14 @@ def few_rounds(K, first=1):
     return integers(ge=first, le=6 - K)
 
 
-def over_the_run(learner, loss, f):
-    r"""$\mathbb{E} f(\text{run})$, for a learner made afresh by `learner()`."""
-    return expect(lambda rng: f(play(learner(), loss, rng)))
+def few_arms(T):
+    """Three arms need twice the horizon of two, and so are left out of the longest runs."""
+    return integers(ge=2, le=3 if T <= 400 else 2)
+
+
+def over_the_run(learner, loss, f, between=None):
+    r"""$\mathbb{E} f(\text{run})$, for a learner made afresh by `learner()`. With a range, it may be sampled."""
+    return expect(lambda rng: f(play(learner(), loss, rng)), between)
 
 
 def least_loss(loss):
@@ -108,9 +113,22 @@ def least_loss(loss):
     return np.min(np.sum(loss, axis=0))
 
 
-def expected_regret(learner, loss):
-    """$R$, against the best arm of an oblivious loss sequence."""
+def exact_regret(learner, loss):
+    """$R$, against the best arm of an oblivious loss sequence, over all the paths of a short run."""
     return over_the_run(learner, loss, lambda run: np.sum(run.suffered)) - least_loss(loss)
+
+
+def expected_regret(learner, loss):
+    """$R$ at any horizon."""
+    return regret_beside(learner, loss, lambda run: [], [])[0]
+
+
+def regret_beside(learner, loss, f, most):
+    """$R$, and then the expectations of the list `f(run)`, whose items lie between 0 and those of `most`."""
+    suffered, *others = over_the_run(
+        learner, loss, lambda run: np.array([np.sum(run.suffered), *f(run)]), between=(0, [len(loss), *most])
+    )
+    return suffered - least_loss(loss), *others
 
 
 def estimated_regret(p, u, estimates):

@@ -1,15 +1,24 @@
 r"""Problem 2, the goal: the self-bounding regret of 1/2-Tsallis FTRL, and the best of both worlds.
 
 Lecture 7 is not at hand, so its statements are reconstructed, with the constant $B = 7$ that 2(c) and 2(d) give.
-An exact expectation affords only a few rounds, where the bounds on $R$ are slack. So the steps from
-$S = \sum_t W(p_t)/\sqrt{t}$ onwards are also claimed for arbitrary $p_t$ over long horizons, where they are tight.
+The bounds on $R$ are tested by samples, at horizons where they are under half of $T$. Samples show only a large error,
+so the steps from $S = \sum_t W(p_t)/\sqrt{t}$ onwards are also claimed for arbitrary $p_t$, where they are tight.
 """
 
 import numpy as np
 
 from algorithms.ftrl import FTRL, anytime_rate
 from algorithms.regularisers import HalfTsallis
-from claims.homework3.notation import arm, but, estimated_regret, expected_regret, few_rounds, over_the_run
+from claims.homework3.notation import (
+    arm,
+    but,
+    estimated_regret,
+    expected_regret,
+    few_arms,
+    few_rounds,
+    over_the_run,
+    regret_beside,
+)
 from claims.homework3.problem2_potential import regret_decomposition
 from claims.homework3.problem2_round import (
     estimator_moments,
@@ -31,28 +40,31 @@ def root_mass(p, s):
     return np.sum(but(s, np.sqrt(p)), axis=1) @ (1 / np.sqrt(np.arange(1, len(p) + 1)))
 
 
+@uses(estimator_moments)
+@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), loss=lambda T, K: losses(T, K), best=arm)
+def regret_is_estimated_regret(K, T, loss, best):
+    r"""Problem 2, step: against an arm $u$, the regret is $\mathbb{E} \sum_t \langle p_t - u, \hat\ell_t \rangle$."""
+    learner, u = tsallis_inf(K), np.eye(K)[best]
+    regret = over_the_run(learner, loss, lambda run: np.sum(run.suffered - loss[:, best]))
+    return regret == over_the_run(learner, loss, lambda run: estimated_regret(run.p, u, run.estimates))
+
+
 @uses(
+    regret_is_estimated_regret,
     regret_decomposition,
     penalty_bound,
     half_tsallis_stability,
     shifted_moment_bound,
     shifted_moment_sharp,
-    estimator_moments,
 )
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), loss=lambda T, K: losses(T, K), best=arm, s=arm)
-def tsallis_self_bounding(K, T, loss, best, s):
-    r"""Problem 2, goal (eq. (3) of Lecture 7): the expected regret against any arm is at most $7 \mathbb{E} S$.
+@forall(T=integers(ge=1, le=500), K=few_arms, loss=lambda T, K: losses(T, K), s=arm)
+def tsallis_self_bounding(K, T, loss, s):
+    r"""Problem 2, goal (eq. (3) of Lecture 7): $R \le 7 \mathbb{E} S$, whichever arm $S$ leaves out.
 
-    The sharp form of 2(d) lowers 7 to $4 + (1 + \sqrt2)/2$. Only the first link is tight at these horizons.
+    The sharp form of 2(d) lowers 7 to $4 + (1 + \sqrt2)/2$.
     """
-    learner, u = tsallis_inf(K), np.eye(K)[best]
-    mass = over_the_run(learner, loss, lambda run: root_mass(run.p, s))
-    return chain(
-        over_the_run(learner, loss, lambda run: np.sum(run.suffered - loss[:, best])),
-        "==", over_the_run(learner, loss, lambda run: estimated_regret(run.p, u, run.estimates)),
-        "<=", (4 + (1 + np.sqrt(2)) / 2) * mass,
-        "<=", 7 * mass,
-    )  # fmt: skip
+    R, mass = regret_beside(tsallis_inf(K), loss, lambda run: [root_mass(run.p, s)], [2 * np.sqrt((K - 1) * T)])
+    return chain(R, "<=", (4 + (1 + np.sqrt(2)) / 2) * mass, "<=", 7 * mass)
 
 
 @forall(K=integers(ge=2, le=4), T=integers(ge=1, le=64), p=lambda T, K: simplex(K, shape=(T,)), s=arm)
@@ -63,9 +75,9 @@ def root_mass_worst_case(K, T, p, s):
 
 
 @uses(tsallis_self_bounding, root_mass_worst_case)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=1, le=1000), K=few_arms, loss=lambda T, K: losses(T, K))
 def tsallis_adversarial(K, T, loss):
-    r"""Problem 2, opening (Theorem 3 of Lecture 7): $R \le 2B\sqrt{(K-1)T}$. Slack: it exceeds $T$ at these sizes."""
+    r"""Problem 2, opening (Theorem 3 of Lecture 7): $R \le 2B\sqrt{(K-1)T}$."""
     return expected_regret(tsallis_inf(K), loss) <= 2 * 7 * np.sqrt((K - 1) * T)
 
 
@@ -90,8 +102,8 @@ def root_mass_with_gaps(K, T, p, gap, s):
 
 @uses(tsallis_self_bounding, root_mass_with_gaps, self_bounding_algebra)
 @forall(
-    K=integers(ge=2, le=3),
-    T=lambda K: few_rounds(K),
+    T=integers(ge=1, le=1000),
+    K=few_arms,
     loss=lambda T, K: losses(T, K),
     gap=lambda K: reals(gt=0, shape=(K,)),
     C=reals(gt=0),
@@ -100,9 +112,9 @@ def root_mass_with_gaps(K, T, p, gap, s):
 def tsallis_stochastic(K, T, loss, gap, C, s):
     r"""Problem 2, opening (Theorem 3 of Lecture 7): $R \le U + \sqrt{UC}$ under the gap condition of 3(c)(ii).
 
-    Here $U = B^2 (1 + \ln T) \sum_{a \ne s} 1/\Delta_a$. Slack at these horizons.
+    Here $U = B^2 (1 + \ln T) \sum_{a \ne s} 1/\Delta_a$.
     """
-    R = expected_regret(tsallis_inf(K), loss)
-    assume(R >= over_the_run(tsallis_inf(K), loss, lambda run: np.sum(but(s, run.p * gap))) - C)
+    R, *pulls = regret_beside(tsallis_inf(K), loss, lambda run: np.sum(run.p, axis=0), K * [T])
+    assume(R >= np.sum(but(s, np.array(pulls) * gap)) - C)
     U = 7**2 * (1 + np.log(T)) * np.sum(but(s, 1 / gap))
     return R <= U + np.sqrt(U * C)

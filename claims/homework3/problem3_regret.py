@@ -1,14 +1,24 @@
 r"""Problem 3(a) and (b): the regret of log-barrier FTRL at a fixed rate. We write $A = K \ln T$.
 
-An exact expectation affords only a few rounds, where the bounds on $R$ are slack. Eq. (6), which holds on
-every path, comes much closer, and the algebra of 3(b) is tight and claimed for all horizons.
+The bounds on $R$ are tested by samples, at horizons where they are under half of $T$. Eq. (6), which holds on every
+path, comes much closer, and the algebra of 3(b) is tight and claimed for all horizons.
 """
 
 import numpy as np
 
 from algorithms.ftrl import FTRL, gain
 from algorithms.regularisers import LogBarrier
-from claims.homework3.notation import arm, estimated_regret, expected_regret, few_rounds, least_loss, over_the_run
+from claims.homework3.notation import (
+    arm,
+    estimated_regret,
+    exact_regret,
+    expected_regret,
+    few_arms,
+    few_rounds,
+    least_loss,
+    over_the_run,
+    regret_beside,
+)
 from claims.homework3.problem2_potential import constant_rate_recovery
 from claims.homework3.problem2_round import estimator_moments
 from claims.homework3.problem3_round import local_norm_is_played_loss, log_barrier_local_norm, log_barrier_stability
@@ -77,26 +87,33 @@ def smoothed_comparator_bias(K, T, loss, s):
     return np.sum(loss @ smoothed(K, T, s) - loss[:, s]) <= 1 - 1 / K
 
 
-@uses(log_barrier_regret, smoothed_comparator_penalty, smoothed_comparator_bias, estimator_moments)
+@uses(smoothed_comparator_bias, estimator_moments)
 @forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), eta=reals(gt=0), loss=lambda T, K: losses(T, K), s=arm)
-def log_barrier_expected_regret(K, T, eta, loss, s):
+def smoothed_regret(K, T, eta, loss, s):
+    r"""Problem 3(a), step, for the smoothed comparator $u$.
+
+    The regret against $s$ is at most $1 - 1/K + \mathbb{E} \sum_t \langle p_t - u, \hat\ell_t \rangle$.
+    """
+    learner, u = log_barrier(K, eta), smoothed(K, T, s)
+    regret = over_the_run(learner, loss, lambda run: np.sum(run.suffered - loss[:, s]))
+    return regret <= 1 - 1 / K + over_the_run(learner, loss, lambda run: estimated_regret(run.p, u, run.estimates))
+
+
+@uses(smoothed_regret, log_barrier_regret, smoothed_comparator_penalty)
+@forall(T=integers(ge=1, le=300), K=few_arms, eta=reals(gt=0), loss=lambda T, K: losses(T, K))
+def log_barrier_expected_regret(K, T, eta, loss):
     r"""Problem 3(a), eq. (7) and (8): $R \le 1 + A/\eta + \frac\eta2 \mathbb{E} \sum_{t,a} p_t(a)^2 \hat\ell_t(a)^2$.
 
-    The last sum is $\sum_t \ell_t(a_t)^2$. The first link, to the smoothed comparator, is tight; the second is slack.
+    The last sum is $\sum_t \ell_t(a_t)^2$, and so at most $T$.
     """
-    learner, u, A = log_barrier(K, eta), smoothed(K, T, s), K * np.log(T)
-    return chain(
-        over_the_run(learner, loss, lambda run: np.sum(run.suffered - loss[:, s])),
-        "<=", 1 - 1 / K + over_the_run(learner, loss, lambda run: estimated_regret(run.p, u, run.estimates)),
-        "<=", 1 + A / eta + eta / 2 * over_the_run(learner, loss, lambda run: np.sum(run.p**2 * run.estimates**2)),
-        "==", 1 + A / eta + eta / 2 * over_the_run(learner, loss, lambda run: np.sum(run.suffered**2)),
-    )  # fmt: skip
+    R, norms = regret_beside(log_barrier(K, eta), loss, lambda run: [np.sum((run.p * run.estimates) ** 2)], [T])
+    return R <= 1 + K * np.log(T) / eta + eta / 2 * norms
 
 
 @uses(log_barrier_expected_regret, local_norm_is_played_loss)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K, first=2), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=2, le=400), K=few_arms, loss=lambda T, K: losses(T, K))
 def log_barrier_worst_case(K, T, loss):
-    r"""Problem 3(b), $O(\sqrt{TK \ln T})$ restated: $R \le 1 + \sqrt{2TA}$ at $\eta = \sqrt{2A/T}$. Slack here."""
+    r"""Problem 3(b), $O(\sqrt{TK \ln T})$ restated: $R \le 1 + \sqrt{2TA}$ at $\eta = \sqrt{2A/T}$."""
     A = K * np.log(T)
     eta = np.sqrt(2 * A / T)
     return chain(
@@ -119,7 +136,7 @@ def worse_than_exp3(K, T):
 def squared_loss_to_regret(K, T, eta, loss):
     r"""Problem 3(b), step: $\mathbb{E} \sum_t \ell_t(a_t)^2 \le R + L^\star$, with equality for losses of 0 and 1."""
     squares = over_the_run(log_barrier(K, eta), loss, lambda run: np.sum(run.suffered**2))
-    return squares <= expected_regret(log_barrier(K, eta), loss) + least_loss(loss)
+    return squares <= exact_regret(log_barrier(K, eta), loss) + least_loss(loss)
 
 
 @forall(A=reals(gt=0), L=reals(ge=0), eta=rates(1), R=reals())
@@ -130,9 +147,9 @@ def small_loss_algebra(A, L, eta, R):
 
 
 @uses(log_barrier_expected_regret, local_norm_is_played_loss, squared_loss_to_regret, small_loss_algebra)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), eta=rates(1), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=1, le=300), K=few_arms, eta=rates(1), loss=lambda T, K: losses(T, K))
 def small_loss_bound(K, T, eta, loss):
-    r"""Problem 3(b), display: $R \le 2 + 2A/\eta + \eta L^\star$ for $\eta \le 1$. Slack at these horizons.
+    r"""Problem 3(b), display: $R \le 2 + 2A/\eta + \eta L^\star$ for $\eta \le 1$.
 
     Our copy of the sheet has $n$ for the first $\eta$.
     """
@@ -147,8 +164,8 @@ def small_loss_tuning(A, L):
 
 
 @uses(small_loss_bound, small_loss_tuning)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K, first=2), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=2, le=300), K=few_arms, loss=lambda T, K: losses(T, K))
 def small_loss_tuned(K, T, loss):
-    r"""Problem 3(b), $\tilde{O}(\sqrt{L^\star K} + K)$ restated: $R \le 2 + 3 \max\{\sqrt{A L^\star}, A\}$. Slack."""
+    r"""Problem 3(b), $\tilde{O}(\sqrt{L^\star K} + K)$ restated: $R \le 2 + 3 \max\{\sqrt{A L^\star}, A\}$."""
     A, L = K * np.log(T), least_loss(loss)
     return expected_regret(log_barrier(K, small_loss_rate(A, L)), loss) <= 2 + 3 * np.maximum(np.sqrt(A * L), A)

@@ -7,7 +7,16 @@ import numpy as np
 
 from algorithms.bandits import importance_weighted, replay, variation
 from algorithms.log_barrier_doubling import LogBarrierDoubling
-from claims.homework3.notation import arm, but, estimated_regret, expected_regret, few_rounds, over_the_run
+from claims.homework3.notation import (
+    arm,
+    but,
+    estimated_regret,
+    exact_regret,
+    few_arms,
+    few_rounds,
+    over_the_run,
+    regret_beside,
+)
 from claims.homework3.problem2_potential import constant_rate_recovery
 from claims.homework3.problem2_regret import self_bounding_algebra
 from claims.homework3.problem3_regret import (
@@ -31,6 +40,11 @@ def total_variation(run):
     return np.sum(variation(run.p, run.estimates, run.suffered))
 
 
+def regret_and_variation(learner, loss):
+    r"""$R$ and $\mathbb{E} V$, at any horizon. By `round_variation_at_most_two`, $V \le 2T$."""
+    return regret_beside(learner, loss, lambda run: [total_variation(run)], [2 * len(loss)])
+
+
 def doubling(K, T):
     return lambda: LogBarrierDoubling(K, T)
 
@@ -52,19 +66,15 @@ def least_gap(gap, s):
 def log_barrier_shifted_regret(K, T, eta, loss):
     r"""Problem 3(c), first display: $R \le 1 + A/\eta + \eta \mathbb{E} V$."""
     learner = log_barrier(K, eta)
-    return expected_regret(learner, loss) <= 1 + K * np.log(T) / eta + eta * over_the_run(
-        learner, loss, total_variation
-    )
+    return exact_regret(learner, loss) <= 1 + K * np.log(T) / eta + eta * over_the_run(learner, loss, total_variation)
 
 
 @uses(log_barrier_shifted_step_fixed, constant_rate_recovery, smoothed_comparator_penalty, smoothed_comparator_bias)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K), eta=rates(1), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=1, le=300), K=few_arms, eta=rates(1), loss=lambda T, K: losses(T, K))
 def log_barrier_shifted_regret_fixed(K, T, eta, loss):
-    r"""Problem 3(c), repaired: $R \le 1 + A/\eta + \eta \mathbb{E} V$ for $\eta \le 1$. Slack at these horizons."""
-    learner = log_barrier(K, eta)
-    return expected_regret(learner, loss) <= 1 + K * np.log(T) / eta + eta * over_the_run(
-        learner, loss, total_variation
-    )
+    r"""Problem 3(c), repaired: $R \le 1 + A/\eta + \eta \mathbb{E} V$ for $\eta \le 1$."""
+    R, V = regret_and_variation(log_barrier(K, eta), loss)
+    return R <= 1 + K * np.log(T) / eta + eta * V
 
 
 @erratum(
@@ -84,7 +94,7 @@ def doubling_bound_printed(K, T, B, loss):
     A constant that works would still work when raised, so we ask for a large one.
     """
     V = over_the_run(doubling(K, T), loss, total_variation)
-    return expected_regret(doubling(K, T), loss) <= B * np.sqrt(K * np.log(T) * V)
+    return exact_regret(doubling(K, T), loss) <= B * np.sqrt(K * np.log(T) * V)
 
 
 @forall(T=integers(ge=2, le=18), arms=lambda T: integers(ge=0, le=1, shape=(T,)))
@@ -118,7 +128,7 @@ def doubling_tracks_variation(T, loss, arms):
 
 @uses(log_barrier_shifted_step_fixed, doubling_tracks_variation, constant_rate_recovery, smoothed_comparator_penalty)
 @forall(
-    T=integers(ge=2, le=18),
+    T=integers(ge=2, le=150),
     loss=lambda T: losses(T, 2),
     arms=lambda T: integers(ge=0, le=1, shape=(T,)),
     s=arm(2),
@@ -135,11 +145,11 @@ def doubling_on_every_path(T, loss, arms, s):
 
 
 @uses(doubling_on_every_path, smoothed_comparator_bias)
-@forall(K=integers(ge=2, le=3), T=lambda K: few_rounds(K, first=2), loss=lambda T, K: losses(T, K))
+@forall(T=integers(ge=2, le=600), K=few_arms, loss=lambda T, K: losses(T, K))
 def doubling_bound_fixed(K, T, loss):
-    r"""Problem 3(c), eq. (9) repaired: $R \le 2 + 4A + 8\sqrt{A \, \mathbb{E} V}$. Slack: no restart is this early."""
-    A, V = K * np.log(T), over_the_run(doubling(K, T), loss, total_variation)
-    return expected_regret(doubling(K, T), loss) <= 2 + 4 * A + 8 * np.sqrt(A * V)
+    r"""Problem 3(c), eq. (9) repaired: $R \le 2 + 4A + 8\sqrt{A \, \mathbb{E} V}$."""
+    A, (R, V) = K * np.log(T), regret_and_variation(doubling(K, T), loss)
+    return R <= 2 + 4 * A + 8 * np.sqrt(A * V)
 
 
 @forall(
@@ -161,8 +171,8 @@ def gap_controls_mass(K, T, p, gap, s, C, R):
 
 @uses(doubling_bound_fixed, total_variation_bound, gap_controls_mass, self_bounding_algebra)
 @forall(
-    K=integers(ge=2, le=3),
-    T=lambda K: few_rounds(K, first=2),
+    T=integers(ge=2, le=4000),
+    K=few_arms,
     loss=lambda T, K: losses(T, K),
     gap=lambda K: reals(gt=0, shape=(K,)),
     C=reals(gt=0),
@@ -172,9 +182,13 @@ def log_barrier_best_of_both(K, T, loss, gap, C, s):
     r"""Problem 3(c)(ii), $R = O(A/\Delta_{\min} + \sqrt{CA/\Delta_{\min}})$, restated from the repaired eq. (9).
 
     Under the gap condition, $\mathbb{E} V \le 2(R + C)/\Delta_{\min}$ and so $R \le 4 + 8A + U + \sqrt{UC}$ for
-    $U = 128 A/\Delta_{\min}$. The second is slack at these horizons.
+    $U = 128 A/\Delta_{\min}$. With our constants the second is still over half of $T$ at these horizons;
+    `doubling_bound_fixed`, which it comes from, is sharper.
     """
-    learner, A, least = doubling(K, T), K * np.log(T), least_gap(gap, s)
-    R, V, U = expected_regret(learner, loss), over_the_run(learner, loss, total_variation), 128 * A / least
-    assume(R >= over_the_run(learner, loss, lambda run: np.sum(but(s, run.p * gap))) - C)
+    A, least = K * np.log(T), least_gap(gap, s)
+    R, V, *pulls = regret_beside(
+        doubling(K, T), loss, lambda run: [total_variation(run), *np.sum(run.p, axis=0)], [2 * T, *K * [T]]
+    )
+    assume(R >= np.sum(but(s, np.array(pulls) * gap)) - C)
+    U = 128 * A / least
     return (V <= 2 * (R + C) / least) & (R <= 4 + 8 * A + U + np.sqrt(U * C))
