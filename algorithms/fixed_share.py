@@ -20,12 +20,17 @@ def posterior(p: Array, loss: Array, eta: float) -> Array:
     return weights / np.sum(weights)
 
 
+def share(alpha: float, past: Array | float, latest: Array) -> Array:
+    """The latest posterior, with a share alpha given to the past."""
+    return (1 - alpha) * latest + alpha * past
+
+
 def fixed_share(loss: Array, eta: float, alpha: float) -> Array:
     """The play of each round: the posterior, with a share alpha spread evenly."""
     N = loss.shape[1]
     plays = [np.full(N, 1 / N)]
     for row in loss[:-1]:
-        plays.append((1 - alpha) * posterior(plays[-1], row, eta) + alpha / N)
+        plays.append(share(alpha, 1 / N, posterior(plays[-1], row, eta)))
     return np.array(plays)
 
 
@@ -67,3 +72,25 @@ def decay(t: int) -> Array:
 def decaying_mixing(alpha: float) -> Mixing:
     """The share goes to earlier posteriors in inverse proportion to their age."""
     return _rule(alpha, lambda t: decay(t) / decay(t).sum())
+
+
+def uniform_share(loss: Array, eta: float, alpha: float) -> Array:
+    """The plays of `generalised_share` with `uniform_mixing`, from a running sum, so that T can be long."""
+    T, N = loss.shape
+    plays = [np.full(N, 1 / N)]
+    past, latest = np.zeros(N), plays[0]
+    for t in range(1, T):
+        past, latest = past + latest, posterior(plays[-1], loss[t - 1], eta)
+        plays.append(share(alpha, past / t, latest))
+    return np.array(plays)
+
+
+def decaying_share(loss: Array, eta: float, alpha: float) -> Array:
+    """The same for `decaying_mixing`. Each posterior is added at once to the pasts of all the rounds to come."""
+    T, N = loss.shape
+    plays, weights = [np.full(N, 1 / N)], 1 / np.arange(1, T)
+    pasts, latest, Z = np.zeros((T, N)), plays[0], np.cumsum(weights)
+    for t in range(1, T):
+        pasts, latest = pasts[1:] + weights[: T - t, None] * latest, posterior(plays[-1], loss[t - 1], eta)
+        plays.append(share(alpha, pasts[0] / Z[t - 1], latest))
+    return np.array(plays)

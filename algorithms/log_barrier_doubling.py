@@ -13,14 +13,15 @@ class LogBarrierDoubling:
     def __init__(self, K: int, T: int) -> None:
         self.range = K * np.log(T)
         self.eta, self.total, self.spent = 1 / 2, np.zeros(K), 0.0
+        self.p: Array = np.full(K, 1 / K)
 
     def distribution(self) -> Array:
-        return leader(LogBarrier(), self.total, self.eta)
+        return self.p
 
     def update(self, estimate: Array) -> None:
-        p = self.distribution()
-        spent = self.spent + np.sum(variation(p, estimate, p @ estimate))
+        spent = self.spent + np.sum(variation(self.p, estimate, self.p @ estimate))
         restart = spent > self.range / self.eta**2
         self.eta = self.eta / 2 if restart else self.eta
         self.spent = 0.0 if restart else spent
         self.total = np.where(restart, 0, self.total + estimate)
+        self.p = leader(LogBarrier(), self.total, self.eta)

@@ -32,9 +32,23 @@ def patterns(T: int, n: int) -> Domain:
     return integers(ge=0, le=n - 1, shape=(T,), adversary=returning(T, n))
 
 
+def turns(S: int, n: int) -> Domain:
+    """The domain of S labels below n, for the segments of a comparator. Its adversary switches at every cut."""
+    return integers(ge=0, le=n - 1, shape=(S,), adversary=st.integers(2, n).map(lambda used: np.arange(S) % used))
+
+
+def even_cuts(T: int, count: int) -> st.SearchStrategy[Labels]:
+    """So many cuts of T rounds, which make two or more segments of one length. The spare cuts lie at the end."""
+    segments = st.one_of(st.integers(2, 3), st.integers(2, count + 1))
+    return segments.map(lambda S: np.clip(np.arange(1, count + 1) * T // S, 1, T))
+
+
 def point_masses(n: int, N: int) -> st.SearchStrategy[NDArray[np.float64]]:
     """n comparators that each follow one expert, and so are as far from uniform as can be."""
-    return st.lists(st.integers(0, N - 1), min_size=n, max_size=n).map(lambda experts: np.eye(N)[experts])
+    in_turn = st.integers(0, N - 1).map(lambda first: [(first + k) % N for k in range(n)])
+    return st.one_of(in_turn, st.lists(st.integers(0, N - 1), min_size=n, max_size=n)).map(
+        lambda experts: np.eye(N)[experts]
+    )
 
 
 def pools(n: int, N: int) -> Domain:

@@ -94,3 +94,14 @@ def hard_losses(T: int, N: int) -> st.SearchStrategy[Losses]:
 def losses(T: int, N: int) -> Domain:
     """The domain of all loss sequences, with `hard_losses` as its adversary."""
     return reals(ge=0, le=1, shape=(T, N), adversary=hard_losses(T, N))
+
+
+@st.composite
+def _favouring_or_hard(draw: st.DrawFn, q: Losses) -> Losses:
+    return draw(hard_losses(*q.shape)) if draw(st.booleans()) else _favouring(np.argmax(q, axis=1), q.shape[1])
+
+
+def losses_for(q: Losses) -> Domain:
+    """The same domain, for a comparator sequence. Half of the time its adversary lets the comparator win each round."""
+    T, N = q.shape
+    return reals(ge=0, le=1, shape=(T, N), adversary=_favouring_or_hard(q))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 from algorithms.policies import histories
-from lemmacheck import Domain, reals
+from lemmacheck import Domain, reals, simplex
 
 _CHANCES = st.sampled_from([0, 1 / 16, 1 / 4, 1 / 2, 1])
 
@@ -21,3 +21,15 @@ def reactive(draw: st.DrawFn, T: int) -> NDArray[np.float64]:
 def policies(T: int) -> Domain:
     """The domain of all policies for T rounds, with `reactive` as its adversary."""
     return reals(ge=0, le=1, shape=(histories(T),), adversary=reactive(T))
+
+
+@st.composite
+def early_or_never(draw: st.DrawFn, n: int, L: int) -> NDArray[np.float64]:
+    """In each of n blocks of L rounds, one chance of a pull at once, and otherwise none. Nothing does better."""
+    chance = draw(st.integers(0, 256)) / 256
+    return np.tile([chance, *[0] * (L - 1), 1 - chance], (n, 1))
+
+
+def first_pulls(n: int, L: int) -> Domain:
+    """The domain of the laws of the first pull in each block, where L means never."""
+    return simplex(L + 1, shape=(n,), adversary=early_or_never(n, L))

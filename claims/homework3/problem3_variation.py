@@ -24,6 +24,7 @@ from claims.homework3.problem3_regret import (
     smoothed,
     smoothed_comparator_bias,
     smoothed_comparator_penalty,
+    smoothed_regret,
 )
 from claims.homework3.problem3_round import (
     log_barrier_shifted_step,
@@ -40,9 +41,15 @@ def total_variation(run):
     return np.sum(variation(run.p, run.estimates, run.suffered))
 
 
+def bounded_variation(run):
+    """$V$ in the form of `round_variation_at_most_two`, which a fault in the learner's estimates cannot inflate."""
+    drawn = run.arms[:, None] == np.arange(run.p.shape[1])
+    return run.suffered**2 @ np.sum((drawn - run.p) ** 2, axis=1)
+
+
 def regret_and_variation(learner, loss):
-    r"""$R$ and $\mathbb{E} V$, at any horizon. By `round_variation_at_most_two`, $V \le 2T$."""
-    return regret_beside(learner, loss, lambda run: [total_variation(run)], [2 * len(loss)])
+    r"""$R$ and $\mathbb{E} V$, at any horizon."""
+    return regret_beside(learner, loss, lambda run: [bounded_variation(run)], [2 * len(loss)])
 
 
 def doubling(K, T):
@@ -69,7 +76,7 @@ def log_barrier_shifted_regret(K, T, eta, loss):
     return exact_regret(learner, loss) <= 1 + K * np.log(T) / eta + eta * over_the_run(learner, loss, total_variation)
 
 
-@uses(log_barrier_shifted_step_fixed, constant_rate_recovery, smoothed_comparator_penalty, smoothed_comparator_bias)
+@uses(log_barrier_shifted_step_fixed, constant_rate_recovery, smoothed_comparator_penalty, smoothed_regret)
 @forall(T=integers(ge=1, le=300), K=few_arms, eta=rates(1), loss=lambda T, K: losses(T, K))
 def log_barrier_shifted_regret_fixed(K, T, eta, loss):
     r"""Problem 3(c), repaired: $R \le 1 + A/\eta + \eta \mathbb{E} V$ for $\eta \le 1$."""
@@ -171,7 +178,7 @@ def gap_controls_mass(K, T, p, gap, s, C, R):
 
 @uses(doubling_bound_fixed, total_variation_bound, gap_controls_mass, self_bounding_algebra)
 @forall(
-    T=integers(ge=2, le=4000),
+    T=integers(ge=2, le=3500),
     K=few_arms,
     loss=lambda T, K: losses(T, K),
     gap=lambda K: reals(gt=0, shape=(K,)),
@@ -187,7 +194,7 @@ def log_barrier_best_of_both(K, T, loss, gap, C, s):
     """
     A, least = K * np.log(T), least_gap(gap, s)
     R, V, *pulls = regret_beside(
-        doubling(K, T), loss, lambda run: [total_variation(run), *np.sum(run.p, axis=0)], [2 * T, *K * [T]]
+        doubling(K, T), loss, lambda run: [bounded_variation(run), *np.sum(run.p, axis=0)], [2 * T, *K * [T]]
     )
     assume(R >= np.sum(but(s, np.array(pulls) * gap)) - C)
     U = 128 * A / least

@@ -11,7 +11,8 @@ from claims.homework3.problem4_policies import (
     first_pulls_bound_regret,
     flipped_regret_lower_bound,
 )
-from lemmacheck import assume, forall, integers, reals, simplex, uses
+from lemmacheck import assume, forall, integers, reals, uses
+from strategies.policies import first_pulls
 
 
 def chances(T):
@@ -67,16 +68,31 @@ def contradiction_threshold(B, T):
     return np.sqrt(T) / (16 * B) > np.sqrt(B) * T ** (1 / 4) / 2
 
 
-@uses(base_regret_counts_pulls, flipped_regret_lower_bound, first_pulls_bound_regret)
-@forall(L=integers(ge=1, le=4), n=integers(ge=1, le=16), x=lambda n, L: simplex(L + 1, shape=(n,)))
-def no_strong_adaptivity(L, n, x):
-    r"""Problem 4, headline, restated with a rate: over $T = nL$ rounds, $B \ge \frac{\sqrt{L}}{2(1 + L/\sqrt{n})}$.
+def least_constant(x):
+    """The least $B$ that an algorithm can have, if `x[j, k]` is its chance of a first pull in block j at offset k.
 
-    At $T = L^3$ this is $T^{1/6}/4$, so no constant will do. Any algorithm induces the chances `x[j, k]` that its
-    first pull in block $j$ is at offset $k$, or never for $k = L$. These bound its regret from below, on the whole of
-    the base environment and on each flipped block.
+    The last offset means never. These chances bound its regret from below, on the whole of the base environment and on
+    each flipped block.
     """
+    n, L = len(x), x.shape[1] - 1
     in_base = np.sum(x[:, :L]) / 2
     when_flipped = (L - x @ (L - np.arange(L + 1))) / 2
-    least_B = np.maximum(in_base / np.sqrt(n * L), np.max(when_flipped) / np.sqrt(L))
-    return least_B >= np.sqrt(L) / (2 * (1 + L / np.sqrt(n)))
+    return np.maximum(in_base / np.sqrt(n * L), np.max(when_flipped) / np.sqrt(L))
+
+
+@uses(base_regret_counts_pulls, flipped_regret_lower_bound, first_pulls_bound_regret)
+@forall(L=integers(ge=1, le=4), n=integers(ge=1, le=16), x=first_pulls)
+def no_strong_adaptivity(L, n, x):
+    r"""Problem 4, headline, restated with a rate: over $T = nL$ rounds, $B \ge \frac{\sqrt{L}}{2(1 + L/\sqrt{n})}$."""
+    return least_constant(x) >= np.sqrt(L) / (2 * (1 + L / np.sqrt(n)))
+
+
+@uses(no_strong_adaptivity)
+@forall(L=integers(ge=1, le=25), x=lambda L: first_pulls(L**2, L))
+def adaptivity_constant_grows(L, x):
+    r"""Problem 4, headline: over $T = L^3$ rounds $B \ge T^{1/6}/4$, so no constant will do.
+
+    One round already needs $B \ge 1/2$. This passes that at $T = 64$, and reaches $5/4$ at $T = 15625$.
+    """
+    T = L**3
+    return least_constant(x) >= T ** (1 / 6) / 4

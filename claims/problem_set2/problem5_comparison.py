@@ -14,7 +14,7 @@ from claims.problem_set2.problem5b import kl_mixture, kl_one_step, kl_update_ide
 from claims.problem_set2.problem5d import alpha_cost_bound, uniform_complexity, uniform_regret
 from claims.problem_set2.problem5e import decaying_complexity, decaying_regret, decaying_regret_sharp
 from claims.problem_set2.quantities import comparators, segments, share_cost, switching_regret
-from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, piecewise
+from claims.problem_set2.tuned_runs import any_cuts, any_loss, any_order, any_pool, piecewise
 from lemmacheck import assume, chain, forall, integers, reals, uses
 from strategies.comparators import patterns, pools
 from strategies.losses import losses
@@ -68,7 +68,14 @@ def fixed_share_any_tuning_sharp(T, N, loss, eta, alpha, pool, labels):
 
 
 @uses(fixed_share_any_tuning, alpha_cost_bound)
-@forall(T=integers(ge=2, le=171), N=integers(ge=2, le=16), loss=losses, pool=any_pool, order=any_order(), cuts=any_cuts)
+@forall(
+    T=integers(ge=2, le=800),
+    N=lambda T: integers(ge=2, le=16 if T <= 200 else 4),
+    pool=any_pool,
+    order=any_order(),
+    cuts=any_cuts,
+    loss=any_loss,
+)
 def fixed_share_tuned(T, N, loss, pool, order, cuts):
     r"""Problem 5, recalled: $R_T = O(\sqrt{TS\ln\frac{NT}S})$, restated with the constant $2\sqrt{1 + 1/\ln 4}$.
 

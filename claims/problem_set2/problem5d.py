@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from algorithms.fixed_share import decaying_mixing, uniform_mixing
+from algorithms.fixed_share import decaying_mixing, generalised_share, uniform_mixing, uniform_share
 from claims.problem_set2.hedge_bound import eta_optimum
 from claims.problem_set2.problem5b import last_seen_index
 from claims.problem_set2.problem5c import eq2_regret, eq2_regret_sharp
@@ -16,7 +16,7 @@ from claims.problem_set2.quantities import (
     share_cost,
     tuned_share,
 )
-from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, tuned_run
+from claims.problem_set2.tuned_runs import any_cuts, any_loss, any_order, any_pool, tuned_run
 from lemmacheck import assume, chain, forall, integers, reals, uses
 from strategies.comparators import patterns
 from strategies.losses import losses
@@ -96,33 +96,39 @@ def uniform_cost_bound(T, labels, tuning):
     )  # fmt: skip
 
 
-@uses(eq2_regret, uniform_cost_bound, eta_optimum)
+@forall(T=integers(ge=1, le=12), N=integers(ge=1, le=3), loss=losses, eta=reals(gt=0), alpha=reals(ge=0, le=1))
+def uniform_share_is_the_rule(T, N, loss, eta, alpha):
+    """Problem 5(d): the form of the algorithm that the long runs use plays as the printed rule does."""
+    return uniform_share(loss, eta, alpha) == generalised_share(loss, eta, uniform_mixing(alpha))[0]
+
+
+@uses(uniform_share_is_the_rule, eq2_regret, uniform_cost_bound, eta_optimum)
 @forall(
-    T=integers(ge=2, le=465),
-    N=integers(ge=2, le=3),
-    loss=losses,
+    T=integers(ge=2, le=2000),
+    N=lambda T: integers(ge=2, le=3 if T <= 200 else 2),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,
+    loss=any_loss,
     tuning=integers(ge=0, le=1),
 )
 def uniform_regret(T, N, loss, pool, order, cuts, tuning):
     r"""Problem 5(d): $R_T \le 2\sqrt{TA}$ with $A = 3S\ln T + n\ln N$, for $S \le T/2$ and $\eta = \sqrt{A/T}$."""
-    R, A = tuned_run(uniform_mixing, uniform_complexity, loss, pool, order, cuts, tuning)
+    R, A = tuned_run(uniform_share, uniform_complexity, loss, pool, order, cuts, tuning)
     return R <= 2 * np.sqrt(T * A)
 
 
-@uses(eq2_regret_sharp, uniform_cost_bound)
+@uses(uniform_share_is_the_rule, eq2_regret_sharp, uniform_cost_bound)
 @forall(
-    T=integers(ge=2, le=100),
-    N=integers(ge=2, le=8),
-    loss=losses,
+    T=integers(ge=2, le=600),
+    N=lambda T: integers(ge=2, le=8 if T <= 100 else 3),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,
+    loss=any_loss,
     tuning=integers(ge=0, le=1),
 )
 def uniform_regret_sharp(T, N, loss, pool, order, cuts, tuning):
     r"""Sharper than the sheet: with the tuning of 5(d), $R_T \le \frac98\sqrt{TA}$."""
-    R, A = tuned_run(uniform_mixing, uniform_complexity, loss, pool, order, cuts, tuning)
+    R, A = tuned_run(uniform_share, uniform_complexity, loss, pool, order, cuts, tuning)
     return R <= 9 / 8 * np.sqrt(T * A)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from algorithms.fixed_share import decay, decaying_mixing
+from algorithms.fixed_share import decay, decaying_mixing, decaying_share, generalised_share
 from claims.problem_set2.hedge_bound import eta_optimum
 from claims.problem_set2.problem5b import last_seen_index
 from claims.problem_set2.problem5c import eq2_regret, eq2_regret_sharp
@@ -20,7 +20,7 @@ from claims.problem_set2.quantities import (
     switches,
     tuned_share,
 )
-from claims.problem_set2.tuned_runs import any_cuts, any_order, any_pool, tuned_run
+from claims.problem_set2.tuned_runs import any_cuts, any_loss, any_order, any_pool, tuned_run
 from lemmacheck import assume, chain, erratum, example, forall, integers, reals, uses
 from strategies.comparators import patterns
 from strategies.losses import losses
@@ -179,33 +179,39 @@ def decaying_cost_bound_fixed(T, labels, tuning):
     return chain(cost, "<=", np.where(n == 1, 1, with_switches), "<=", cost_target(T, S, n))
 
 
-@uses(eq2_regret, decaying_cost_bound, decaying_radicand, eta_optimum)
+@forall(T=integers(ge=1, le=12), N=integers(ge=1, le=3), loss=losses, eta=reals(gt=0), alpha=reals(ge=0, le=1))
+def decaying_share_is_the_rule(T, N, loss, eta, alpha):
+    """Problem 5(e): the form of the algorithm that the long runs use plays as the printed rule does."""
+    return decaying_share(loss, eta, alpha) == generalised_share(loss, eta, decaying_mixing(alpha))[0]
+
+
+@uses(decaying_share_is_the_rule, eq2_regret, decaying_cost_bound, decaying_radicand, eta_optimum)
 @forall(
-    T=integers(ge=2, le=207),
-    N=integers(ge=2, le=3),
-    loss=losses,
+    T=integers(ge=2, le=1000),
+    N=lambda T: integers(ge=2, le=3 if T <= 200 else 2),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,
+    loss=any_loss,
     tuning=integers(ge=0, le=1),
 )
 def decaying_regret(T, N, loss, pool, order, cuts, tuning):
     r"""Problem 5(e): $R_T \le 2\sqrt{TA}$ with $A = S\ln\ln T + 3S\ln\frac{nT}S + n\ln N$, at $\eta = \sqrt{A/T}$."""
-    R, A = tuned_run(decaying_mixing, decaying_complexity, loss, pool, order, cuts, tuning)
+    R, A = tuned_run(decaying_share, decaying_complexity, loss, pool, order, cuts, tuning)
     return R <= 2 * np.sqrt(T * A)
 
 
-@uses(eq2_regret_sharp, decaying_cost_bound_fixed, decaying_radicand)
+@uses(decaying_share_is_the_rule, eq2_regret_sharp, decaying_cost_bound_fixed, decaying_radicand)
 @forall(
-    T=integers(ge=2, le=100),
-    N=integers(ge=2, le=8),
-    loss=losses,
+    T=integers(ge=2, le=400),
+    N=lambda T: integers(ge=2, le=8 if T <= 100 else 3),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,
+    loss=any_loss,
     tuning=integers(ge=0, le=1),
 )
 def decaying_regret_sharp(T, N, loss, pool, order, cuts, tuning):
     r"""Sharper than the sheet, and by the repaired proof: with the tuning of 5(e), $R_T \le \frac98\sqrt{TA}$."""
-    R, A = tuned_run(decaying_mixing, decaying_complexity, loss, pool, order, cuts, tuning)
+    R, A = tuned_run(decaying_share, decaying_complexity, loss, pool, order, cuts, tuning)
     return R <= 9 / 8 * np.sqrt(T * A)
