@@ -20,7 +20,6 @@ class Run(NamedTuple):
     p: Array
     estimates: Array
     suffered: Array
-    arms: Array
 
 
 def importance_weighted(p: Array, arm: int, loss: Array) -> Array:
@@ -45,13 +44,12 @@ def replay(learner: Learner, losses: Array, arms: Sequence[int]) -> Run:
 
 
 def _run(learner: Learner, losses: Array, draw: Callable[[int, Array], int]) -> Run:
-    played, estimates, suffered, arms = [], [], [], []
+    played, estimates, suffered = [], [], []
     for t, loss in enumerate(losses):
         p = learner.distribution()
         arm = draw(t, p)
         played.append(p)
         estimates.append(importance_weighted(p, arm, loss))
         suffered.append(loss[arm])
-        arms.append(arm)
         learner.update(estimates[-1])
-    return Run(np.stack(played), np.stack(estimates), np.stack(suffered), np.array(arms))
+    return Run(np.stack(played), np.stack(estimates), np.stack(suffered))

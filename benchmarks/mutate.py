@@ -4,6 +4,7 @@
 
 A NAME is a mutant, or the stem of a file in benchmarks/mutants/. Each mutant runs in a copy of the casebook that has no
 ledger, so no stored witness helps. Exits with 0 if all are caught, 1 on a miss, and 2 if a mutant is malformed.
+A mutant with `each = true` counts as caught only if every claim that it names fails.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("claims", "algorithms", "strategies")
 HELD = {"survived", "proved", "passed"}
-CAUGHT = {"refuted", "undefined", "assertion failed"}
+CAUGHT = {"refuted", "rejected", "undefined", "assertion failed"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Mutant:
     claims: list[str]
     """The pytest node ids that should catch it."""
     group: str
+    each: bool = False
+    """Every one of those claims must catch it, and not just one."""
 
 
 def load(names: list[str]) -> list[Mutant]:
@@ -101,7 +104,9 @@ def main() -> int:
     width, missed = max(len(mutant.name) for mutant in mutants), 0
     for mutant in mutants:
         after = run(mutant.claims, options.seed, mutant)
-        caught = any(before.get(item) in HELD and result in CAUGHT for item, result in after.items())
+        caught = bool(after) and (all if mutant.each else any)(
+            before.get(item) in HELD and result in CAUGHT for item, result in after.items()
+        )
         missed += not caught
         changes = "; ".join(f"{item[1]}: {before.get(item)} -> {result}" for item, result in after.items())
         print(f"{mutant.name:{width}}  {'caught' if caught else 'MISSED'}  {changes or 'error'}", flush=True)

@@ -36,7 +36,7 @@ def test_the_examples_run(page, tmp_path):
         if language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
                 code, output = run(command, tmp_path)
-                assert code == 0 or (code == 1 and "REFUTED" in shown), output
+                assert code == 0 or (code == 1 and re.search("REFUTED|REJECTED", shown)), output
                 assert set(HEADLINE.findall(shown)) <= set(HEADLINE.findall(output)), output
         elif named := re.match(r"# (\S+\.py)(, continued)?\n", block):
             file = tmp_path / named[1]

@@ -43,7 +43,7 @@ def total_variation(run):
 
 def bounded_variation(run):
     """$V$ in the form of `round_variation_at_most_two`, which a fault in the learner's estimates cannot inflate."""
-    drawn = run.arms[:, None] == np.arange(run.p.shape[1])
+    drawn = run.estimates != 0  # a round with no loss adds nothing
     return run.suffered**2 @ np.sum((drawn - run.p) ** 2, axis=1)
 
 

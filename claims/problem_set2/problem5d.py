@@ -105,7 +105,7 @@ def uniform_share_is_the_rule(T, N, loss, eta, alpha):
 @uses(uniform_share_is_the_rule, eq2_regret, uniform_cost_bound, eta_optimum)
 @forall(
     T=integers(ge=2, le=2000),
-    N=lambda T: integers(ge=2, le=3 if T <= 200 else 2),
+    N=lambda T: integers(ge=2, le=3 if T <= 500 else 2),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,

@@ -188,7 +188,7 @@ def decaying_share_is_the_rule(T, N, loss, eta, alpha):
 @uses(decaying_share_is_the_rule, eq2_regret, decaying_cost_bound, decaying_radicand, eta_optimum)
 @forall(
     T=integers(ge=2, le=1000),
-    N=lambda T: integers(ge=2, le=3 if T <= 200 else 2),
+    N=lambda T: integers(ge=2, le=3 if T <= 250 else 2),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,
@@ -203,8 +203,8 @@ def decaying_regret(T, N, loss, pool, order, cuts, tuning):
 
 @uses(decaying_share_is_the_rule, eq2_regret_sharp, decaying_cost_bound_fixed, decaying_radicand)
 @forall(
-    T=integers(ge=2, le=400),
-    N=lambda T: integers(ge=2, le=8 if T <= 100 else 3),
+    T=integers(ge=2, le=1000),
+    N=lambda T: integers(ge=2, le=8 if T <= 100 else 2),
     pool=any_pool,
     order=any_order(),
     cuts=any_cuts,

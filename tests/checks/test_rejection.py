@@ -57,7 +57,7 @@ def test_a_plain_violation_that_the_range_hides_is_no_survivor():
 )
 def test_a_true_claim_survives_and_says_that_it_was_sampled(relation):
     result = check(forall(p=UNIT)(lambda p: relation(p)))
-    assert result.verdict == "survived" and "was sampled" in result.notes[-1]
+    assert result.verdict == "survived" and "was sampled" in result.notes[0]
 
 
 def test_an_expectation_that_is_given_another_rejects_nothing():
@@ -67,6 +67,17 @@ def test_an_expectation_that_is_given_another_rejects_nothing():
         return expect(lambda rng: ((rng.random() < p) - mean) ** 2, between=(0, 1)) <= 1 / 8
 
     assert check(variance).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("constant", "vacuous"), [(3, False), (14, True)])
+def test_a_bound_that_any_run_would_meet_says_so(constant, vacuous):
+    @forall(T=integers(ge=20, le=100), steps=lambda T: reals(ge=0, le=1, shape=(T,)))
+    def walk(T, steps):
+        distance = expect(lambda rng: abs(steps @ rng.choice([-1, 1], T)), between=(0, T))
+        return distance <= constant * np.sqrt(T)
+
+    result = check(walk)
+    assert result.verdict == "survived" and ("at T = 100 whatever the run does" in result.notes[-1]) == vacuous
 
 
 def test_a_finite_domain_is_not_proved_by_samples():

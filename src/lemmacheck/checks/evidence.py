@@ -11,6 +11,7 @@ from lemmacheck.core.statement import Point
 from lemmacheck.language import point_text
 from lemmacheck.language.points import Witness, fitted
 from lemmacheck.search.judge_queue import USUAL_BITS
+from lemmacheck.search.ranges import follows_from_ranges
 from lemmacheck.search.scheduler import Searched
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.sizes import SizeWalk
@@ -106,6 +107,15 @@ def _untested(searched: Searched) -> str:
     return "the budget ended before the claim had been read; give a larger one, or use smaller sizes"
 
 
+def _vacuity(tally: Tally) -> list[str]:
+    """A warning, if the largest sampled statement says no more than `between=` does."""
+    with suppress(Overrun):
+        if tally.sampled and follows_from_ranges(statement := tally.sampled[-1].judge.statement):
+            where = _where(dict(statement.sizes))
+            return [f"It seems to hold{where} whatever the run does within its stated range, so it tests no algorithm."]
+    return []
+
+
 def with_closeness(result: Result, searched: Searched) -> Result:
     """Adds how close each inequality came, and the values of all the links where one came closest."""
     found = searched.closeness
@@ -128,5 +138,6 @@ def with_closeness(result: Result, searched: Searched) -> Result:
         links=tuple(links),
         ends=LinkResult(whole.op, whole.line, whole.texts, result.verdict) if whole else None,
         is_chain=statement.is_chain,
+        notes=(*result.notes, *_vacuity(searched.tally)),
         evidence=replace(result.evidence, closest=closest, approaches=approaches),
     )

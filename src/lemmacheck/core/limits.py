@@ -10,7 +10,7 @@ ROUNDS = 2_000_000
 """Rounds of all the Python loops and calls of a claim together."""
 
 PATHS = 1 << 16
-"""Ways in which the draws of one `expect` can fall."""
+"""Ways in which the draws of one `expect` can fall. A run with more is sampled."""
 
 MATRIX = 128
 """Rows of a matrix that is solved, inverted or diagonalised."""

@@ -146,6 +146,7 @@ class _Scheduler:
             size.scorer.effort = Effort(work=np.inf)
         steps: list[Callable[[], None]] = [
             lambda: settling.try_ordinary_points(sizes),
+            lambda: settling.try_the_longest_run(sizes),
             lambda: settling.count_solutions(sizes),
             lambda: settling.look_for_a_doubt(tally),
             lambda: closeness.measure(sizes) if self.options.measuring and tally.earns_survival else None,

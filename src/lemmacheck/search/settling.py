@@ -9,7 +9,7 @@ from lemmacheck.core.judge import Outcome, Ruling
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.search.judge_queue import Finding, Found
 from lemmacheck.search.obstacles import obstacle
-from lemmacheck.search.sampled_judge import SampledRuling
+from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling
 from lemmacheck.search.scorer import Aim
 from lemmacheck.search.shaken import shaken
 from lemmacheck.search.size_search import SizeSearch
@@ -35,6 +35,14 @@ def try_ordinary_points(sizes: Sequence[SizeSearch]) -> None:
             batch = scorer.probe(np.column_stack([drawn, *size.elite]), Aim(_METHOD))
             for z in batch.z[:, batch.admissible & scorer.space.is_ordinary(batch.z)].T[: 2 if quick else 1]:
                 size.queue.submit_at(z, _METHOD)
+
+
+def try_the_longest_run(sizes: Sequence[SizeSearch]) -> None:
+    """The search saw only a few shared samples. Draw more where the largest sampled statement came closest."""
+    sampled = [size for size in sizes if isinstance(size.scorer.judge, SampledJudge)]
+    if longest := max(sampled, key=lambda size: size.scorer.judge_work, default=None):
+        for z in longest.queue.records[-1:]:
+            longest.queue.submit_at(z, _METHOD)
 
 
 def count_solutions(sizes: Sequence[SizeSearch]) -> None:

@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial, reduce
-from itertools import cycle, product
-from math import prod
 
 import numpy as np
 
@@ -20,15 +18,14 @@ from lemmacheck.effort import Effort
 from lemmacheck.search.algebra import Algebra
 from lemmacheck.search.improve import improve
 from lemmacheck.search.judge_queue import Finding
+from lemmacheck.search.ranges import displaced
 from lemmacheck.search.rounding import changed, to_digits
-from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling, needed_averages
+from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling
 from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scorer import Aim, Scorer
 
 _ERROR = Fraction(1, 16)
 """The share of its range by which a quick test may misplace an expectation."""
-_SIGNS = 3
-"""So many numbers are misplaced in every combination of directions. Further ones move with those."""
 _WORK, _ROUNDS = 0.4, (3, 30)
 _LOSS = 0.1
 """The share of its score that a point may lose to shorter numbers."""
@@ -67,16 +64,8 @@ def clearer_point(statement: Statement, point: Point, ruling: Ruling | None, see
 
 def _despite_errors(statement: Statement) -> Statement:
     """A statement that is false only where the given one is false even if each expectation is a little off."""
-    graph, nodes, averages = Algebra(statement.nodes), statement.nodes, needed_averages(statement)
-    versions = []
-    for direction in product((1, -1), repeat=_SIGNS):
-        moved, bits = {}, cycle(range(_SIGNS))
-        for i in averages:
-            signs = [direction[next(bits)] for _ in range(prod(nodes[i].shape))]
-            shares = graph.add("const", (), nodes[i].shape, tuple(_ERROR * sign for sign in signs))
-            lo, hi = nodes[i].args[:2]
-            moved[i] = graph.op("add", i, graph.op("mul", shares, graph.op("sub", hi, lo)))
-        versions.append(graph.copy(nodes, statement.relations, moved))
+    graph = Algebra(statement.nodes)
+    versions = displaced(graph, statement, _ERROR, lambda average, lo, hi: average)
     alike = iter(map(dict.fromkeys, zip(*versions)))
     assumptions = tuple(replace(h, node=reduce(partial(graph.op, "and"), next(alike))) for h in statement.assumptions)
     links = tuple(replace(link, node=reduce(partial(graph.op, "or"), next(alike))) for link in statement.links)

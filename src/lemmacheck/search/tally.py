@@ -70,8 +70,8 @@ class Tally:
     open_points: list[Open] = field(default_factory=list)
     held_points: list[Held] = field(default_factory=list)
     """The latest ordinary ones; if there are none, the first of any kind."""
-    sampled: Held | None = None
-    """The last point at which the claim held by the evidence of samples."""
+    sampled: list[Held] = field(default_factory=list)
+    """Points at which the claim held by the evidence of samples: of the smallest such statement, and of the largest."""
     error: str | None = None
     """Says that a sample was outside its stated range."""
 
@@ -81,7 +81,9 @@ class Tally:
         """Note a ruling that is no witness. The point is `alarming` if there was reason to think it one."""
         if isinstance(ruling, SampledRuling):
             self.error = self.error or ruling.error
-            self.sampled = Held(judge, point, judge.brief(ruling), ordinary) if ruling.outcome.holds else self.sampled
+            if ruling.outcome.holds:
+                both = [*self.sampled, Held(judge, point, judge.brief(ruling), ordinary)]
+                self.sampled = [end(both, key=lambda held: held.judge.program.work) for end in (min, max)]
         if ruling.outcome.holds:
             self.admissible += 1
             self.held += 1
@@ -106,7 +108,7 @@ class Tally:
     @property
     def points_to_rerun(self) -> list[Held]:
         exact = [held for held in self.held_points if not isinstance(held.ruling, SampledRuling)]
-        return [*exact, self.sampled] if self.sampled else exact
+        return [*exact, *self.sampled[:1]]
 
     @property
     def decided_enough(self) -> bool:

@@ -41,7 +41,7 @@ class Job:
 
         searched = search(statements(), Effort(self.seconds), SearchOptions(self.seed))
         finding = searched.finding
-        tally = replace(searched.tally, open_points=[], held_points=[], sampled=None)  # balls do not pickle
+        tally = replace(searched.tally, open_points=[], held_points=[], sampled=[])  # balls do not pickle
         if finding:
             return JobResult(tally, sizes, finding.point, finding.method)
         return JobResult(tally, sizes, held=tuple(held.point for held in searched.tally.held_points))
