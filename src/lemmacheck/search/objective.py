@@ -1,10 +1,13 @@
 """What the search minimises: the margins of a statement and of its hypotheses, as functions of the coordinates."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
+from lemmacheck.core.graph import Node, ancestors, descendants
 from lemmacheck.core.primitives.arrays import spread
+from lemmacheck.core.primitives.chance import averages
 from lemmacheck.graphs.relations import conjuncts
 from lemmacheck.search.algebra import SEARCH_PRIMITIVES
 from lemmacheck.search.charts import Floats
@@ -14,6 +17,14 @@ from lemmacheck.search.margins import margins
 from lemmacheck.search.space import Space
 
 _FLOOR = ("floor",)
+_OF_AN_EQUATION, _OF_SAMPLES = Fraction(1, 10**11), Fraction(1, 20)
+"""The relative gaps by which a hypothesis may seem to fail, for rounding and for the luck of a few samples."""
+
+
+def _leeways(nodes: Sequence[Node], conditions: list[int]) -> list[Fraction | None]:
+    needed = ancestors(nodes, conditions)
+    sampled = descendants(nodes, needed, averages(nodes, needed))
+    return [_OF_SAMPLES if i in sampled else _OF_AN_EQUATION if nodes[i].op == "eq" else None for i in conditions]
 
 
 class Objective:
@@ -42,8 +53,8 @@ class Objective:
         """For each entry of the goals, which link it belongs to."""
         some_floor = graph.op("add", floor, graph.number(Fraction(1, 10**300)))
         slacks = [
-            graph.op("add", margin, graph.number(Fraction(1, 10**11))) if graph.nodes[condition].op == "eq" else margin
-            for condition, margin in zip(conditions, margins(graph, conditions, some_floor))
+            graph.op("add", margin, graph.number(leeway)) if leeway else margin
+            for leeway, margin in zip(_leeways(graph.nodes, conditions), margins(graph, conditions, some_floor))
         ]
         self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
         """The margins of the hypotheses that a point can miss."""

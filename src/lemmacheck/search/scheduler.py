@@ -147,6 +147,7 @@ class _Scheduler:
         steps: list[Callable[[], None]] = [
             lambda: settling.try_ordinary_points(sizes),
             lambda: settling.try_the_longest_run(sizes),
+            lambda: settling.try_a_clearer_point(tally),
             lambda: settling.count_solutions(sizes),
             lambda: settling.look_for_a_doubt(tally),
             lambda: closeness.measure(sizes) if self.options.measuring and tally.earns_survival else None,

@@ -64,16 +64,22 @@ def count_solutions(sizes: Sequence[SizeSearch]) -> None:
                 return
 
 
+def try_a_clearer_point(tally: Tally) -> None:
+    """Where samples found the conclusion false and could not reject the claim, a point nearby may do better."""
+    for judge, point, ruling, _ in tally.open_points:
+        if isinstance(ruling, SampledRuling) and ruling.if_tied in (Outcome.VIOLATED, Outcome.INADMISSIBLE):
+            point = clearer_point(judge.statement, point, ruling)
+            if (there := judge.rule(point)).outcome.fails:
+                raise Found(Finding(judge.statement, point, there.outcome, _METHOD, there))
+            return
+
+
 def look_for_a_doubt(tally: Tally) -> None:
     """Give the judge one more try at each point that looks like a counterexample. If that fails, a doubt remains."""
     for judge, point, ruling, _ in tally.open_points:
         if not _looks_false(judge.statement, point, ruling):
             continue
         tally.doubt = Undecided(point, obstacle(judge.statement, ruling))
-        if isinstance(ruling, SampledRuling) and ruling.if_tied == Outcome.VIOLATED:
-            clearer = clearer_point(judge.statement, point, ruling)
-            if (there := judge.rule(clearer)).outcome.fails:
-                raise Found(Finding(judge.statement, clearer, there.outcome, _METHOD, there))
         ruling = judge.rule(point) if ruling.values else ruling
         if ruling.outcome.fails:
             raise Found(Finding(judge.statement, point, ruling.outcome, _METHOD, ruling))

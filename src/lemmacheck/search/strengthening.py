@@ -16,6 +16,7 @@ from lemmacheck.core.pace import Spent
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.effort import Effort
 from lemmacheck.search.algebra import Algebra
+from lemmacheck.search.charts import Floats
 from lemmacheck.search.improve import improve
 from lemmacheck.search.judge_queue import Finding
 from lemmacheck.search.ranges import displaced
@@ -27,6 +28,9 @@ from lemmacheck.search.scorer import Aim, Scorer
 _ERROR = Fraction(1, 16)
 """The share of its range by which a quick test may misplace an expectation."""
 _WORK, _ROUNDS = 0.4, (3, 30)
+"""The work of the climb, within these limits on its rounds."""
+_NEARBY, _SHORT, _STEPS = 48, 16, (0.1, 2)
+"""So many starts lie near the given point. They move the variables of so few entries, by steps in this range."""
 _LOSS = 0.1
 """The share of its score that a point may lose to shorter numbers."""
 
@@ -49,7 +53,8 @@ def clearer_point(statement: Statement, point: Point, ruling: Ruling | None, see
         space = scorer.space
         if not space.dimension or (z := space.coordinates(point)) is None:
             return point
-        starts = np.column_stack([z, Samplers(space, scorer.rng, patterns=True).draw(scorer.width)])
+        drawn = Samplers(space, scorer.rng, patterns=True).draw(scorer.width)
+        starts = np.column_stack([z, _nearby(z, scorer), drawn])
         rounds = int(np.clip(_WORK / scorer.step_work, *_ROUNDS))
         best = improve(scorer, starts, lambda batch: batch.score, rounds, gradients=False, floor=width)[0]
         found, score = space.point(best.leader) or point, best.score.min()
@@ -60,6 +65,13 @@ def clearer_point(statement: Statement, point: Point, ruling: Ruling | None, see
             if scorer.probe(z[:, None], Aim("rounding", width)).score[0] <= score + _LOSS * abs(score):
                 return short
         return found
+
+
+def _nearby(z: Floats, scorer: Scorer) -> Floats:
+    """Points with the same long arrays. A hypothesis is most often mended by a change to a few other numbers."""
+    short = np.concatenate([np.full(b.variable.size, b.variable.size <= _SHORT) for b in scorer.space.blocks])
+    steps = scorer.rng.normal(size=(len(z), _NEARBY)) * np.geomspace(*_STEPS, _NEARBY)
+    return np.asarray(z[:, None] + short[:, None] * steps)
 
 
 def _despite_errors(statement: Statement) -> Statement:
