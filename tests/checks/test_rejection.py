@@ -34,6 +34,26 @@ def test_a_false_claim_is_rejected_at_a_short_point():
     assert squared_chance(p="1/2").outcome == "violated" and squared_chance(p=1).holds
 
 
+def test_draws_from_numpys_own_samplers_are_not_taken_for_rounding():
+    def urn(rng, a):
+        wins = a / a
+        for _ in range(8):
+            wins = wins + rng.binomial(1, rng.beta(wins, 1) / 2)
+        return wins > 3.5
+
+    claim = forall(a=reals(ge=1, le=2))(lambda a: expect(lambda rng: urn(rng, a), between=(0, 1)) <= 0.45)
+    (samples,) = sampled_judge.judge_of(Reader(claim).read({})).rule({"a": Fraction(4, 3)}).samples
+    assert samples.rounding == 0 and check(claim).verdict == "rejected"
+
+
+def test_closeness_is_not_the_luck_of_the_shared_samples():
+    @forall(signs=reals(ge=-1, le=1, shape=(400,)))
+    def claim(signs):
+        return 1 + expect(lambda rng: signs @ rng.normal(size=400)) / 400 <= 1.05
+
+    assert check(claim).evidence.closest.margin == pytest.approx(0.05 / 2.05, abs=0.01)
+
+
 def test_without_a_range_samples_reject_nothing():
     result = check(forall(p=UNIT)(lambda p: coin(p, None) <= p**2))
     assert result.verdict == "inconclusive" and "between=" in result.reason

@@ -14,6 +14,7 @@ from lemmacheck.core.statement import Point
 from lemmacheck.graphs.gaps import relative_gap, sides_at
 from lemmacheck.search.climbing import descend, evolve
 from lemmacheck.search.judge_queue import USUAL_BITS
+from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling, judge_of
 from lemmacheck.search.scorer import RELATIVE, TIE, Aim, Batch, Scored, Scorer
 from lemmacheck.search.size_search import SizeSearch
 from lemmacheck.search.tally import Held
@@ -138,10 +139,11 @@ class _Inequality:
     def _best(self, scorer: Scorer, batch: Scored, zeroed: tuple[str, ...] = ()) -> Nearest | None:
         """Floats cannot tell a tie from a tiny gap, nor whether a point on the edge of a hypothesis meets it."""
         margins, quick = self._margins(batch), scorer.judge_work < 3 * costs.QUICK_RULING
+        quick |= isinstance(scorer.judge, SampledJudge)  # a climb fits the luck of the few samples that it sees
         if zeroed:  # next to the trivial value, the sides are nothing but rounding noise, which the score counts
             margins = np.maximum(margins, batch.score)
         inside = np.broadcast_to(batch.slacks is None or (batch.slacks > TIE).all(axis=0), len(margins))
-        judge = Judge(scorer.statement) if zeroed else scorer.judge
+        judge = judge_of(scorer.statement) if zeroed else scorer.judge
         found: list[Nearest] = []
         # The very best may be an error of the floats, so the best of the ordinary points has its chance too.
         ordinary = inside & scorer.space.is_ordinary(batch.z) & (margins > _CLOSE_ENOUGH)
@@ -161,6 +163,8 @@ class _Inequality:
         """The margin as the judge finds it; None unless the claim holds at the point."""
         if not (ruling := judge.rule(point, quick=True, most_bits=USUAL_BITS)).outcome.holds:
             return None
+        if isinstance(judge, SampledJudge) and isinstance(ruling, SampledRuling):
+            ruling = judge.at_the_means(point)
         gaps: list[float] = []
         with balls.precision(ruling.bits):
             for link in judge.statement.links:

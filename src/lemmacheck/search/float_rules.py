@@ -10,7 +10,7 @@ import numpy as np
 from lemmacheck.core.graph import Node, Shape
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import spread
-from lemmacheck.core.primitives.chance import BY_LAW
+from lemmacheck.core.primitives.chance import LAWS
 from lemmacheck.core.primitives.operations import Integers, Operations
 from lemmacheck.core.primitives.record import Computed, Entrywise, Floats, Primitive, Rule
 from lemmacheck.costs import Cost
@@ -116,7 +116,7 @@ FLOAT_PRIMITIVES = PRIMITIVES | {
     for name, rule in _BINDERS.items()
     if isinstance(record := PRIMITIVES[name], Computed)
 }
-FLOAT_PRIMITIVES[BY_LAW.name] = _ByLaw(BY_LAW.name, rounds=False)
+FLOAT_PRIMITIVES |= {law.name: _ByLaw(law.name, kinds=law.kinds, rounds=False) for law in LAWS.values()}
 
 
 class _OnFloats(Operations[Any]):

@@ -59,7 +59,9 @@ class Objective:
         self.slacks = graph.join(slacks) if sum(map(graph.size, slacks)) else None
         """The margins of the hypotheses that a point can miss."""
         outputs = [self.goals] + ([] if self.slacks is None else [self.slacks])
-        self.program = FloatProgram(graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES, repeated=repeated)
+        self.program = FloatProgram(
+            graph.nodes, outputs, {v.name for v in variables}, SEARCH_PRIMITIVES, repeated=repeated
+        )
 
     def run(self, z: Floats, floor: float, *, keep: bool = False) -> tuple[Run, Floats, Floats | None]:
         """The run, the goals and the slacks of a batch."""

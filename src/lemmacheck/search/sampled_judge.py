@@ -207,6 +207,10 @@ class SampledJudge(Judge):
         samples, work = tuple(self._samples.values()), self._work(self._doublings)
         return SampledRuling(outcome, found.bits, found.values, suspected, False, samples, work, obstacle)
 
+    def at_the_means(self, point: Point) -> Ruling:
+        """The point that was ruled on last, with each expectation taken for the mean of its samples."""
+        return self._likely(point, 0)
+
     def refined(self, point: Point, ruling: Ruling) -> Ruling:
         return ruling if isinstance(ruling, SampledRuling) else self._without_samples.refined(point, ruling)
 

@@ -13,6 +13,7 @@ from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import samples_on_floats
 from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.core.primitives.balls import Number
+from lemmacheck.core.primitives.chance import LAWS
 from lemmacheck.core.primitives.record import Entrywise, Floats, Primitive, Rule, entries
 from lemmacheck.graphs.values import to_floats
 from lemmacheck.search.confidence import Moments
@@ -33,6 +34,7 @@ _SHAKEN_SAMPLES, _SHAKING_WORK = 64, 3
 _SHAKES = 10
 """A sample is surely out of range if it is so by this many times what shaking moves it."""
 _TINY, _HUGE = 1e-300, 1e300
+_NEAR_A_HALF = 1e-8
 _USUAL = 1e8
 """Within this factor of 1, a number is unlikely to make a run overflow."""
 
@@ -151,4 +153,12 @@ class _Shaking(Primitive):
                 moved = np.where(ordinary, np.where(y == 0, np.copysign(_TINY, y), moved.clip(-_HUGE, _HUGE)), moved)
             return np.where(is_whole(y), y, moved) if node.kind < REAL else moved
 
+        def steady_draw(noise: Floats, *parameters: Floats) -> Floats:
+            """NumPy changes its method at 1 and at 1/2, and all the later draws would change with it."""
+            halves = [np.round(2 * x) / 2 for x in parameters]
+            near = (np.where(np.abs(x - half) < _NEAR_A_HALF * half, half, x) for x, half in zip(parameters, halves))
+            return np.asarray(rule(noise, *near))
+
+        if any(node.op == law.name for law in LAWS.values()):
+            return steady_draw
         return shaken_rule if primitive.rounds else rule

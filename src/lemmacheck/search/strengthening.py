@@ -23,7 +23,7 @@ from lemmacheck.search.ranges import displaced
 from lemmacheck.search.rounding import changed, to_digits
 from lemmacheck.search.sampled_judge import SampledJudge, SampledRuling
 from lemmacheck.search.sampling import Samplers
-from lemmacheck.search.scorer import Aim, Scorer
+from lemmacheck.search.scorer import INFEASIBLE, Aim, Scorer
 
 _ERROR = Fraction(1, 16)
 """The share of its range by which a quick test may misplace an expectation."""
@@ -31,8 +31,8 @@ _WORK, _ROUNDS = 0.4, (3, 30)
 """The work of the climb, within these limits on its rounds."""
 _NEARBY, _SHORT, _STEPS = 48, 16, (0.1, 2)
 """So many starts lie near the given point. They move the variables of so few entries, by steps in this range."""
-_LOSS = 0.1
-"""The share of its score that a point may lose to shorter numbers."""
+_DIGITS, _LOSS = (1, 2, 3), 0.1
+"""The lengths that a point is rounded to. All but the last may cost only this share of its score."""
 
 
 def strengthened(finding: Finding, seed: int) -> Finding:
@@ -58,11 +58,12 @@ def clearer_point(statement: Statement, point: Point, ruling: Ruling | None, see
         rounds = int(np.clip(_WORK / scorer.step_work, *_ROUNDS))
         best = improve(scorer, starts, lambda batch: batch.score, rounds, gradients=False, floor=width)[0]
         found, score = space.point(best.leader) or point, best.score.min()
-        for digits in (1, 2, 3):
+        for digits in _DIGITS:
             short = space.complete(found | changed(statement.variables, found, partial(to_digits, digits=digits)))
             if short is None or (z := space.coordinates(short)) is None:
                 continue
-            if scorer.probe(z[:, None], Aim("rounding", width)).score[0] <= score + _LOSS * abs(score):
+            bar = score + _LOSS * abs(score) if digits < _DIGITS[-1] else INFEASIBLE
+            if scorer.probe(z[:, None], Aim("rounding", width)).score[0] < bar:
                 return short
         return found
 

@@ -6,7 +6,7 @@ from math import prod
 from lemmacheck.core.graph import Node
 from lemmacheck.core.primitives.balls import UNKNOWN, Number
 from lemmacheck.core.primitives.binder import Binder, ExactBody
-from lemmacheck.core.primitives.record import Primitive, objects
+from lemmacheck.core.primitives.record import WHOLE, Primitive, objects
 
 
 def averages(nodes: Sequence[Node], order: Iterable[int]) -> list[int]:
@@ -38,6 +38,9 @@ AVERAGE = Binder(
 )
 """The expectation of a function whose one bound input is a vector of independent uniform numbers. Its own arguments
 are the two ends of the function's range, and whether they are stated."""
-BY_LAW = Primitive("by_law", rounds=False)
-"""Draws from the law that its `param` names, given uniform numbers and two parameters. It stands only in an average."""
-RECORDS = [AVERAGE, BY_LAW]
+LAWS = {
+    "beta": Primitive("beta_draw", rounds=False),
+    "binomial": Primitive("binomial_draw", kinds=WHOLE, rounds=False),
+}
+"""Draws from a law, given uniform numbers and its two parameters. They stand only in the function of an average."""
+RECORDS = [AVERAGE, *LAWS.values()]

@@ -11,7 +11,7 @@ import numpy as np
 
 from lemmacheck.core import limits
 from lemmacheck.core.graph import INT, REAL, Body, Shape, ancestors, descendants
-from lemmacheck.core.primitives.chance import AVERAGE, BY_LAW
+from lemmacheck.core.primitives.chance import AVERAGE, LAWS
 from lemmacheck.errors import ClaimError, TooLarge
 from lemmacheck.graphs.builder import Builder
 from lemmacheck.language.draws import Draws, SampledDraws, is_distribution
@@ -95,7 +95,7 @@ class _TracedSample(_Traced, SampledDraws):
         return Traced(self.noise[-1], REAL)
 
     def _by_law(self, law: str, first: Any, second: Any, shape: Shape) -> Traced:
-        return make(BY_LAW.name, (self._uniform(shape), first, second), shape, REAL if law == "beta" else INT, law)
+        return make(LAWS[law].name, (self._uniform(shape), first, second), shape, REAL if law == "beta" else INT, law)
 
     def _checked(self, condition: Any, value: Any) -> Any:
         if plain(met := every(condition)) is not True:
