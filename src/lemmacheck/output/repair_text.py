@@ -127,7 +127,7 @@ def audit_lines(audit: Audit) -> list[str]:
     lines += ["", *(f"  {line}" for row in audit for line in row_lines(row, width))]
     if len(audit):
         lines.append(
-            "  Each witness is certified. Hypotheses are dropped one at a time: two may stand in for each other."
+            "  Each refutation is certified. Hypotheses are dropped one at a time: two may stand in for each other."
         )
     elif result.verdict != Verdict.INCONCLUSIVE:
         lines.append("  It has no bound and no assume to drop.")
