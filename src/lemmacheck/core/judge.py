@@ -14,6 +14,7 @@ from functools import cached_property
 import mpmath
 
 from lemmacheck.core import limits
+from lemmacheck.core.denominators import Cancelled
 from lemmacheck.core.exact import MPMATH, ExactProgram, Values
 from lemmacheck.core.graph import Rational
 from lemmacheck.core.pace import foresee
@@ -24,10 +25,13 @@ from lemmacheck.core.statement import Point, Statement, flat
 
 _LONG_BITS = 2048
 """Beyond this precision, the time of a run grows at least as fast as its bits."""
-_FIRST_BITS = ((1000, 128), (4000, 512), (math.inf, 2048))
+_FEWEST_BITS = 128
+_FIRST_BITS = ((1000, _FEWEST_BITS), (4000, 512), (math.inf, 2048))
 """The first precision, for graphs below each number of nodes. A recurrence costs balls about a bit a round."""
 _WIDE = 10
 """With so many scalar operations a node, bits are what a run costs, and it pays to find out how few will do."""
+_MANY = 64
+"""So many normalisations would cost half of the fewest bits."""
 _QUICK_TIE_BITS, _TIE_BITS = 512, 2048
 """From these precisions on, a quick and a full ruling look beyond the balls."""
 _CHEAP_RUN = 2000
@@ -73,14 +77,16 @@ class Judge:
         self.program = ExactProgram(statement.nodes, self._outputs)
         self._tie_bits = limits.PRECISION if self.program.work < _CHEAP_RUN else _TIE_BITS
         self.first_bits = next(bits for most, bits in _FIRST_BITS if len(statement.nodes) < most)
-        self._needed = _FIRST_BITS[0][1] if self.program.work > _WIDE * len(statement.nodes) else self.first_bits
+        self._needed = _FEWEST_BITS if self.program.work > _WIDE * len(statement.nodes) else self.first_bits
 
     def rule(self, point: Point, *, quick: bool = False, most_bits: int = limits.PRECISION) -> Ruling:
         """Raise the precision until the point is decided. A `quick` ruling settles for a tie much sooner."""
         integers = (x for v in self.statement.variables if v.integer for x in flat(point[v.name]))
         if any(x.denominator != 1 for x in integers):
             return Ruling(Outcome.INADMISSIBLE, self.first_bits, {}, certain=True)
-        bits, start = min(self._needed, most_bits), time.perf_counter()
+        if ruling := self._with_denominators_cancelled(point):
+            return ruling
+        bits, start = min(self._needed, self.first_bits, most_bits), time.perf_counter()
         while (ruling := self._run(point, bits)).outcome == Outcome.UNDECIDED:
             # A term of the third order in the smallest number of the point or the claim must still be visible.
             enough = max(_QUICK_TIE_BITS if quick else self._tie_bits, 3 * self._extent(point) + 256)
@@ -106,6 +112,25 @@ class Judge:
         with balls.precision(bits, ties=ties, history=history):
             values = self.program.at(point)
         return Ruling(self._outcome(values, is_true, is_false), bits, values, certain=not ties)
+
+    @cached_property
+    def _cancelled(self) -> tuple[ExactProgram, dict[int, int]] | None:
+        if self.first_bits == _FEWEST_BITS or (graph := Cancelled(self.statement.nodes, self._outputs)).count < _MANY:
+            return None
+        outputs = [graph.places[node] for node in self._outputs]
+        return ExactProgram(graph.nodes, outputs, self.program.arithmetic), graph.places
+
+    def _with_denominators_cancelled(self, point: Point) -> Ruling | None:
+        """A first try for a long loop that normalises. Some nodes get no value, so it cannot say where one lacks."""
+        if self._cancelled is None:
+            return None
+        program, places = self._cancelled
+        with balls.precision(_FEWEST_BITS):
+            found = program.at(point)
+        values = {node: found[place] for node, place in places.items() if place in found}
+        outcome = self._outcome(values, is_true, is_false)
+        decided = outcome not in (Outcome.UNDECIDED, Outcome.UNDEFINED)
+        return Ruling(outcome, _FEWEST_BITS, values, certain=True) if decided else None
 
     def _beyond_bits(self, point: Point, undecided: Ruling, *, quick: bool) -> Ruling:
         """Where precision does not help: a proof from the history of the balls, or else a tie as evidence."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from lemmacheck import costs
 from lemmacheck.graphs.gaps import least_gap
+from lemmacheck.core import limits
 from lemmacheck.search.charts import Floats, Indices
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover
@@ -118,7 +119,7 @@ def _remembering(history: list[Step], latest: Step, but: Indices) -> list[Step]:
                 target[..., but] = source[..., but]
         for oldest in longer[-1]:
             oldest[..., but] = 0.0
-    return longer[:_MEMORY]
+    return longer[: min(_MEMORY, 1 + limits.BATCH_BYTES // (2 * latest[0].nbytes))]
 
 
 def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Penalty) -> tuple[Batch, Floats | None]:

@@ -43,7 +43,7 @@ class Editor:
     def __init__(self, scorer: Scorer, blocks: list[Block]) -> None:
         self.scorer, self.rounds = scorer, blocks[0].variable.shape[0]
         self._cells = np.hstack([np.arange(b.rows.start, b.rows.stop).reshape(self.rounds, -1) for b in blocks])
-        self._others = np.setdiff1d(np.arange(scorer.space.dimension), self._cells)
+        self._others = np.delete(np.arange(scorer.space.dimension), self._cells)
         lanes = [block.variable for block in blocks for _ in range(block.variable.size // self.rounds)]
         self._low = -np.array([_NEAR_A_BOUND if v.lo_open else EDGE for v in lanes])
         self._high = np.array([_NEAR_A_BOUND if v.hi_open else EDGE for v in lanes])
@@ -103,12 +103,16 @@ class Editor:
         )
         for y, edit in zip(tables[moving:], self._random.choices(kinds, k=count)):
             edit(x, y)
+        if (self._low != -self._high).any():
+            tables = tables.clip(self._low, self._high)
         batch = np.empty((len(z), count))
         batch[self._cells.ravel()], batch[self._others] = tables.reshape(count, -1).T, z[self._others, None]
         if moving:
             steps = rng.normal(size=moving) * 10 ** rng.uniform(-2, 0.5, moving)
             batch[rng.choice(self._others, moving), np.arange(moving)] += steps
-        return self.scorer.space.clip(batch)
+            space, others = self.scorer.space, self._others
+            batch[others] = batch[others].clip(space.lower[others], space.upper[others])
+        return batch
 
     def _below(self, n: int) -> int:
         return int(self._random.random() * n)

@@ -102,10 +102,10 @@ class JudgeQueue:
         if self._can_afford(_FAINT_ALARMS) and len(negative := unsure[least < 0]):
             self._judge_alarm(z[:, rng.choice(negative)], aim)
         for column in unsure[rng.integers(len(unsure), size=2)]:
-            if len(self.waiting) < _MOST_WAITING:
+            if len(self.waiting) < (room := min(_MOST_WAITING, 1 + _SEEN_BYTES // (z[:, 0].nbytes + 1))):
                 self.waiting.append(z[:, column].copy())
             else:
-                self.waiting[rng.integers(_MOST_WAITING)] = z[:, column].copy()
+                self.waiting[rng.integers(room)] = z[:, column].copy()
 
     def _can_afford(self, share: float) -> bool:
         scorer = self.scorer

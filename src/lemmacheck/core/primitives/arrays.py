@@ -27,6 +27,7 @@ from lemmacheck.core.primitives.record import (
     entries,
     objects,
     spoiled,
+    vectorised,
 )
 
 
@@ -162,7 +163,7 @@ class Fold(Primitive):
         return self.slope_along and partial(self.slope_along, ops, node.param)
 
     def exactly(self, node: Node, rules: Rules) -> Rule:
-        return partial(self._folded(np.frompyfunc(rules[self.step.name], 2, 1)), axis=node.param)
+        return partial(self._folded(vectorised(rules[self.step.name], 2, 1)), axis=node.param)
 
 
 def _fold(name: str, step: Entrywise, slope: Rule | None, *, running: bool = False) -> Fold:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +21,8 @@ Rules = Mapping[str, Rule]
 Floats = NDArray[np.float64]
 """The last axis is the batch. That of a constant has the length one."""
 Numbers = NDArray[Number]
+vectorised = lru_cache(maxsize=256)(np.frompyfunc)
+"""A rule for arrays of numbers. Each takes a kilobyte, so the nodes of a long graph share theirs."""
 
 # The narrowest and the widest kind of a result. Between those, it is the widest kind of the arguments.
 TRUTH, WHOLE, ANY_REAL = (BOOL, BOOL), (INT, INT), (REAL, REAL)
@@ -129,7 +131,7 @@ class Entrywise(Computed):
     """Its ball rule goes by the order of its two arguments, and so is right for unbounded balls too."""
 
     def exactly(self, node: Node, rules: Rules) -> Rule:
-        return np.frompyfunc(rules[self.name], len(self.slopes), 1) if node.shape else rules[self.name]
+        return vectorised(rules[self.name], len(self.slopes), 1) if node.shape else rules[self.name]
 
     @property
     def on_balls(self) -> Rule:
