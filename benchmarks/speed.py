@@ -1,30 +1,32 @@
-"""The speed of the paths that users feel: `python benchmarks/speed.py`. Each figure is the best of a few runs."""
+"""The speed of the paths that users feel: `python benchmarks/speed.py [part ...]`."""
 
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
+import gc
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from corpus import long_false
 from tabulate import tabulate
 
-from lemmacheck import check, forall, integers, reals, simplex
+from lemmacheck import check, forall, integers, reals, root, simplex
 from lemmacheck.checks.searching import search_claim
-from lemmacheck.core.judge import Judge
 from lemmacheck.effort import Effort
+from lemmacheck.project import discovery
 from lemmacheck.search.floats import FloatProgram
-from lemmacheck.search.judge_queue import Finding
-from lemmacheck.search.sampling import Samplers
 from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.search.scorer import Aim, Scorer
-from lemmacheck.search.simplify import simplified
 from lemmacheck.trace.reader import Reader
 
 RNG = np.random.default_rng(0)
@@ -68,13 +70,29 @@ def fixed_share(T, N, eta, alpha, loss):
     return regret <= bound
 
 
-def share_at(T, slip):
-    @forall(eta=reals(gt=0, le=1), alpha=reals(gt=0, lt=1), loss=reals(ge=0, le=1, shape=(T, 16)))
-    def claim(eta, alpha, loss):
-        regret, bound = share_sides(eta, alpha, loss)
-        return regret <= bound - slip * T
+def hedge_at(T, too_good):
+    @forall(loss=reals(ge=0, le=1, shape=(T, 16)))
+    def claim(loss):
+        eta, p, paid = np.sqrt(8 * np.log(16) / T), np.ones(16) / 16, 0
+        for row in loss:
+            paid += p @ row
+            w = p * np.exp(-eta * row)
+            p = w / w.sum()
+        return paid - loss.sum(axis=0).min() <= np.sqrt(T * np.log(16) / 2) / too_good
 
     return claim
+
+
+@forall(loss=reals(ge=0, le=1, shape=(1000, 3)), chance=reals(ge=0, le=1, shape=(1000,)))
+def bandit(loss, chance):
+    """One path of Tsallis-INF, with a root in each round."""
+    total, paid = np.zeros(3), 0
+    for t, row in enumerate(loss, 1):
+        lag = (total - total.min()) / np.sqrt(t)
+        p = (lag + root(lambda x, lag=lag: np.sum((lag + x) ** -2) - 1, 1 / 2, 2)) ** -2
+        arm = np.sum(np.cumsum(p)[:-1] < chance[t - 1])
+        paid, total = paid + p @ row, total + np.where(np.arange(3) == arm, row / p, 0)
+    return paid <= 1000
 
 
 def best(action, repeat=5):
@@ -111,34 +129,67 @@ def against_hypothesis():
     return rows, ["Tsallis bound", "points a second", "times Hypothesis"]
 
 
-def growth():
+def tape():
+    """Steps that must be taken one after another, as those of a climb are."""
     rows = []
-    for T in (200, 2000):
-        claim, false = share_at(T, 0), share_at(T, 100)
-        statement = Reader(claim).read({})
-        scorer = Scorer(statement, Effort(work=np.inf), RNG)
-        z = Samplers(scorer.space, RNG, patterns=False).one().clip(-3, 3)
-        point, wrong = scorer.space.point(z), Reader(false).read({})
-        finding = Finding(wrong, point, Judge(wrong).rule(point).outcome, "")
-        assert finding.outcome == "violated"
-        times = [
-            best(lambda: Reader(claim).read({}), 3),  # noqa: B023
-            best(lambda: scorer.judge.rule(point), 3),  # noqa: B023
-            best(lambda: simplified(finding, Effort(), 0), 1),  # noqa: B023
-            check(claim).seconds,
-            check(false).seconds,
-        ]
-        tracemalloc.start()
-        check(claim)
-        rows.append([T, *(f"{t:.2f} s" for t in times), f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"])
-        tracemalloc.stop()
-    return rows, ["Fixed-Share, N = 16: T", "trace", "judge", "simplify", "check, true", "check, false", "peak memory"]
+    cases = [("Fixed-Share, T = 500, N = 4", fixed_share, {"T": 500, "N": 4}), ("Tsallis-INF, T = 1000", bandit, {})]
+    for (label, claim, sizes), (batch, with_gradient) in product(cases, [(8, True), (8, False), (512, False)]):
+        statement = Reader(claim).read(sizes)
+        given = {v.name: RNG.uniform(0.1, 0.9, (*v.shape, batch)) for v in statement.variables}
+        side = statement.links[0].sides[0].node
+
+        def step(program, given=given, side=side, batch=batch, keep=with_gradient):
+            run = program.run(given, keep=keep)
+            return program.backward(run, {side: np.ones(batch)})[0]["loss"] if keep else run[side]
+
+        programs = [FloatProgram(statement.nodes, [side], repeated=repeated) for repeated in (False, True)]
+        np.testing.assert_allclose(*map(step, programs), atol=1e-9)
+        arrays, compiled = (best(partial(step, program), 9) for program in programs)
+        what = f"{label}: {batch} points{', with gradients' * with_gradient}"
+        rows.append([what, f"{1000 * arrays:.1f} ms", f"{1000 * compiled:.2f} ms", f"{arrays / compiled:.0f}"])
+    return rows, ["one step", "NumPy", "tape", "times as fast"]
+
+
+def _growth_at(T):
+    claim, false = hedge_at(T, 1), hedge_at(T, 2)
+    start = time.perf_counter()
+    statement = Reader(claim).read({})
+    times = [time.perf_counter() - start]
+    scorer = Scorer(statement, Effort(work=np.inf), RNG)
+    z = RNG.normal(size=(scorer.space.dimension, 8))
+    point = scorer.space.point(z[:, 0])
+    times += [best(partial(scorer.probe, z, Aim("")), 3), best(partial(scorer.judge.rule, point), 2)]
+    del scorer, statement, point
+    for each, verdict in ((claim, "survived"), (false, "refuted")):
+        gc.collect()
+        result = check(each)
+        assert result.verdict == verdict
+        times.append(result.seconds)
+    return [T, *(f"{t:.2g} s" for t in times), f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"]
+
+
+def growth():
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rows = list(pool.map(_growth_at, (200, 2000, 20000)))
+    return rows, ["Hedge, N = 16: T", "trace", "8 points on floats", "judge", "check, true", "check, false", "memory"]
+
+
+def long_runs():
+    rows, claims = [], [claim for _, claim in discovery.claims_in(long_false)]
+    for budget in (None, 5):
+        results = [[check(claim, budget, seed) for claim in claims] for seed in range(3)]
+        counts = ", ".join(str(sum(result.verdict == "refuted" for result in some)) for some in results)
+        seconds = [result.seconds for some in results for result in some]
+        rows.append(
+            [f"{budget} s" if budget else "none", counts, f"{np.median(seconds):.1f} s", f"{max(seconds):.1f} s"]
+        )
+    return rows, ["budget", f"refuted, of {len(claims)}, on three seeds", "median time", "longest"]
 
 
 def costs():
     """The costs in src/lemmacheck/costs.py are right if each ratio is near 1."""
     rows = []
-    for label, claim in (("Tsallis bound", tsallis), ("Fixed-Share, T = 200", share_at(200, 0))):
+    for label, claim in (("Tsallis bound", tsallis), ("Hedge, T = 200", hedge_at(200, 1))):
         effort, start = Effort(work=2), time.process_time()
         search_claim(Reader(claim), effort, SearchOptions())
         rows.append([label, f"{(time.process_time() - start) / effort.used:.2f}"])
@@ -177,5 +228,6 @@ def interfaces():
 
 if __name__ == "__main__":
     with np.errstate(all="ignore"):
-        for part in (evaluator, against_hypothesis, growth, costs, interfaces):
-            print(tabulate(*part(), "github", disable_numparse=True), end="\n\n", flush=True)
+        for part in (evaluator, against_hypothesis, tape, growth, long_runs, costs, interfaces):
+            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+                print(tabulate(*part(), "github", disable_numparse=True), end="\n\n", flush=True)

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from lemmacheck import costs
-from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.core import limits
+from lemmacheck.graphs.gaps import least_gap
 from lemmacheck.search.charts import Floats, Indices
 from lemmacheck.search.judge_queue import JudgeQueue
 from lemmacheck.search.moves import Mover

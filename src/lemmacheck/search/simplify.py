@@ -1,5 +1,6 @@
 """Making a witness one that a person can check on paper. Every step is put before the judge."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -33,6 +34,8 @@ _LARGE = 500
 """The number of entries beyond which only a few roundings are tried."""
 _LONG = 64
 """The size beyond which one less is no simpler, and is not worth reading the claim again for."""
+_HUGE = 50_000
+"""With so many nodes, the search has left hundreds of megabytes behind, in objects that refer to each other."""
 _ONE_BY_ONE = 32
 """The most entries of a variable that are rounded one at a time."""
 _SLOW_RULING = 0.02
@@ -40,6 +43,8 @@ _SLOW_RULING = 0.02
 
 
 def simplified(finding: Finding, effort: Effort, seed: int, read: Read = lambda sizes: None) -> Finding:
+    if len(finding.statement.nodes) > _HUGE:
+        gc.collect()
     with np.errstate(all="ignore"), suppress(Spent):
         finding = _smallest(finding, read, effort, seed)
         scorer = Scorer(finding.statement, Effort(work=np.inf), np.random.default_rng(seed))
