@@ -8,6 +8,7 @@ from lemmacheck import Domain, simplex
 
 Distribution = NDArray[np.float64]
 
+# Down to 2**-48, a mass still shows in a sum with 1 on floats.
 _SMALL = st.integers(1, 48).map(lambda k: 2.0**-k)
 
 

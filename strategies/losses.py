@@ -14,12 +14,16 @@ Losses = NDArray[np.float64]
 # Sixteenths are exact as floats, and make short witnesses.
 _LEVELS = st.integers(0, 16).map(lambda k: k / 16)
 _GENERATORS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+_MOST_SWITCHES = 7
+"""A bound for a comparator that switches says something only while the switches are few."""
+_MOST_HEAD_START = 8
+"""A lead of a few rounds is enough to decide who is charged first."""
 
 
 @st.composite
 def segments(draw: st.DrawFn, T: int, labels: int) -> NDArray[np.int64]:
     """A label below `labels` for each of T rounds, constant on a few stretches."""
-    starts = sorted(draw(st.lists(st.integers(0, T), max_size=7)))
+    starts = sorted(draw(st.lists(st.integers(0, T), max_size=_MOST_SWITCHES)))
     chosen = draw(st.lists(st.integers(0, labels - 1), min_size=len(starts) + 1, max_size=len(starts) + 1))
     return np.array(chosen)[np.searchsorted(starts, np.arange(T), side="right")]
 
@@ -49,7 +53,7 @@ def alternating(draw: st.DrawFn, T: int, N: int) -> Losses:
 def against_the_leader(draw: st.DrawFn, T: int, N: int) -> Losses:
     """The experts who are ahead are charged, until the hero is let win every remaining round."""
     charged, hero = draw(st.integers(1, max(1, N - 1))), draw(st.integers(0, N - 1))
-    release, head_start = T - draw(st.integers(0, T)), draw(st.integers(0, 8))
+    release, head_start = T - draw(st.integers(0, T)), draw(st.integers(0, _MOST_HEAD_START))
     loss = _favouring(np.full(T, hero), N)
     total = np.where(np.arange(N) == hero, -float(head_start), 0.0)
     seen: dict[bytes, int] = {}

@@ -7,6 +7,9 @@ from algorithms.fixed_share import Mixing, decaying_mixing, start_mixing, unifor
 from algorithms.hedge import Array
 from lemmacheck import Domain, simplex
 
+_HAIR = 2.0**-20
+"""A share this near to none or to all makes the cost of mixing large, and is still exact as a float."""
+
 
 def as_mixing(table: Array) -> Mixing:
     """Round t uses row t, with any weight beyond the diagonal moved onto it. Every mixing comes from some table."""
@@ -21,7 +24,7 @@ def as_table(mixing: Mixing, T: int) -> Array:
 def named_rules(draw: st.DrawFn, T: int) -> Array:
     """Fixed-Share, uniform or decaying mixing, with a share that is anything from none to all."""
     rule = draw(st.sampled_from([start_mixing, uniform_mixing, decaying_mixing]))
-    alpha = draw(st.sampled_from([0.0, 2.0**-20, 1 / T, 0.5, 1 - 2.0**-20, 1.0]))
+    alpha = draw(st.sampled_from([0.0, _HAIR, 1 / T, 0.5, 1 - _HAIR, 1.0]))
     return as_table(rule(alpha), T)
 
 

@@ -68,6 +68,8 @@ FIRST_LOOK = 0.004
 """The least that the search spends on a size."""
 QUICK_RULING = 0.003
 """Up to this cost of one ruling, points are judged on a mere chance."""
+AFFORDABLE_RULING = 3 * QUICK_RULING
+"""Up to this, a few points are judged only to improve the evidence."""
 
 # The prover: by the terms of a polynomial, times its atoms where those count
 NEW_FORM = Cost(1.2e-5, 5e-8)

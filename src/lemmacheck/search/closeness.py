@@ -27,6 +27,18 @@ _MAY_BE_TRIVIAL = 0.1
 """A margin below which it matters why the sides are close."""
 _CLIMBING = 0.04
 """The work of the climbs of all the links together."""
+_MOST_ROUNDS, _BATCHES_A_ROUND = 12, 8
+"""A climb is short, since only the order of the margin matters; a round of both its stages costs so many batches."""
+_DESCENTS = 4
+"""The best points that go on by gradients, which are dear."""
+_SIZES_TRIED = 2
+"""If the most promising size gives no point at which the claim holds, the next has a chance."""
+_ORDINARY_POINTS = 16
+"""The search's best points are all near one link, so this many fresh ones stand for the others."""
+_AS_CLOSE = _CLOSE_ENOUGH / 1000
+"""Below this margin, one size is as promising as another."""
+_CONFIRMED = 2
+"""The judge bears the floats out if its margin is at most so many times theirs."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,9 @@ class Closeness(dict[str, Nearest]):
         sources = list(dict.fromkeys(link.source for link in links if link.op != "=="))
         for source in sources:
             ranked = sorted((_Inequality(size, source, pool) for size, pool in pools.items()), key=_Inequality.promise)
-            found = (each.nearest(_CLIMBING / len(sources), searched=len(sources) == 1) for each in ranked[:2])
+            found = (
+                each.nearest(_CLIMBING / len(sources), searched=len(sources) == 1) for each in ranked[:_SIZES_TRIED]
+            )
             if nearest := next(filter(None, found), None):
                 self.note(source, nearest)
 
@@ -83,7 +97,7 @@ class Closeness(dict[str, Nearest]):
 def _pool(size: SizeSearch) -> Scored:
     """The best points of the search at one size, and some ordinary ones."""
     scorer = size.scorer
-    fresh = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, 16))) * 2
+    fresh = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, _ORDINARY_POINTS))) * 2
     return scorer.probe(np.column_stack([*size.queue.records, *size.elite, fresh]), Aim(_METHOD))
 
 
@@ -106,7 +120,7 @@ class _Inequality:
     def promise(self) -> tuple[bool, bool, float, float]:
         """Sorts the sizes. Of those that came very close, the cheapest is first."""
         least = self._margins(self.pool).min()
-        return least == np.inf, self.identical, max(least, _CLOSE_ENOUGH / 1000), self.size.scorer.step_work
+        return least == np.inf, self.identical, max(least, _AS_CLOSE), self.size.scorer.step_work
 
     def _margins(self, batch: Scored) -> NDArray[np.float64]:
         margins = np.fmin.reduce(batch.goals[self.rows], initial=np.inf)
@@ -127,18 +141,18 @@ class _Inequality:
         return self._best(scorer, batch, zeroed)
 
     def _climb(self, scorer: Scorer, work: float) -> Scored:
-        size, rounds = self.size, int(np.clip(work / 8 / scorer.step_work, 1, 12))
+        size, rounds = self.size, int(np.clip(work / _BATCHES_A_ROUND / scorer.step_work, 1, _MOST_ROUNDS))
         aim = Aim(_METHOD, 1.0 if self.against_zero else RELATIVE, self.rows)
         batch: Batch = scorer.probe(np.column_stack([self.pool.z, size.samplers.draw(scorer.width)]), aim)
         if "mutation" in size.methods:
             batch = evolve(scorer, size.mover, batch.best(scorer.width, scorer.rng), aim, 2 * rounds)
         if "gradients" in size.methods and batch.score.min() > _CLOSE_ENOUGH and scorer.objective.slacks is None:
-            batch = batch.plus(descend(scorer, batch.best(4, scorer.rng).z, aim, rounds))
+            batch = batch.plus(descend(scorer, batch.best(_DESCENTS, scorer.rng).z, aim, rounds))
         return scorer.probe(np.column_stack([batch.z, self.pool.z]), aim)
 
     def _best(self, scorer: Scorer, batch: Scored, zeroed: tuple[str, ...] = ()) -> Nearest | None:
         """Floats cannot tell a tie from a tiny gap, nor whether a point on the edge of a hypothesis meets it."""
-        margins, quick = self._margins(batch), scorer.judge_work < 3 * costs.QUICK_RULING
+        margins, quick = self._margins(batch), scorer.judge_work < costs.AFFORDABLE_RULING
         quick |= isinstance(scorer.judge, SampledJudge)  # a climb fits the luck of the few samples that it sees
         if zeroed:  # next to the trivial value, the sides are nothing but rounding noise, which the score counts
             margins = np.maximum(margins, batch.score)
@@ -155,7 +169,7 @@ class _Inequality:
             margin = self._judged(judge, point, on_floats) if quick or not inside[column] else on_floats
             if margin is not None:
                 found.append(Nearest(margin, self.size.scorer.judge, point, zeroed, self.identical))
-                if margin <= 2 * on_floats:
+                if margin <= _CONFIRMED * on_floats:
                     break
         return min(found, key=lambda nearest: nearest.margin, default=None)
 

@@ -19,9 +19,22 @@ _LONGEST_RULING = 4.0
 """Without a time budget, the work after which the judge gives up on a point, unless the claim is large."""
 _FALSE_ALARMS, _FAINT_ALARMS = 0.15, 0.04
 """The shares of the work for violations on floats that the judge rejects: plain ones, and ones within the noise."""
+_FIRST_ALARMS = 30
+"""Those shares are of the work so far and of so many rulings, so that the very first violation is judged."""
+_LONGEST_IN_RULINGS = 40
+"""A large claim gives up on a point after so many times the usual work of a ruling."""
 _PLAINLY_NEGATIVE = -1e-9
-_MOST_WAITING = 256
+"""A margin that rounding seldom explains."""
+_RESCORED = 8
+"""Of the points at which a goal that was not aimed at is negative, so many are scored again."""
+_PLAIN_COORDINATES = 3, 40
+"""Below the first, one coordinate is as plain as another; above the second, as extreme."""
+_RECORDS = 3
+"""So many of the closest points are kept, since the very closest may be an error of the floats."""
+_WAITING_OF_A_BATCH, _MOST_WAITING = 2, 256
+"""So many unsure points of each batch wait for the judge, and so many in all: it will see only a few."""
 _SEEN_BYTES = 1 << 24
+"""The memory for the points that have been judged. Beyond it, one may be judged twice."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +95,7 @@ class JudgeQueue:
     def _judge_violations(self, batch: Scored, aim: Aim) -> None:
         """The plainest, the widest and the most extreme. If the judge rejects them, no climb may follow any."""
         hits = np.flatnonzero(batch.score < 0)
-        hits = hits[np.argsort(np.abs(batch.z[:, hits]).clip(3, 40).sum(axis=0))]
+        hits = hits[np.argsort(np.abs(batch.z[:, hits]).clip(*_PLAIN_COORDINATES).sum(axis=0))]
         for column in dict.fromkeys([hits[0], hits[batch.score[hits].argmin()], hits[-1]]):
             if self._can_afford(_FALSE_ALARMS):
                 self._judge_alarm(batch.z[:, column], aim)
@@ -91,17 +104,17 @@ class JudgeQueue:
     def _note_closest(self, batch: Scored) -> None:
         column, score = batch.closest()
         if score < self.lowest:
-            self.lowest, self.records = score, [*self.records[-2:], batch.z[:, column].copy()]
+            self.lowest, self.records = score, [*self.records, batch.z[:, column].copy()][-_RECORDS:]
 
     def _follow_up(self, z: Floats, unsure: Indices, least: Floats, aim: Aim) -> None:
-        """Of the `unsure` columns, a negative one is judged at once, and two at random wait for their turn."""
+        """Of the `unsure` columns, a negative one is judged at once, and a few at random wait for their turn."""
         scorer, rng = self.scorer, self.scorer.rng
         if aim.rows is not None and self._can_afford(_FALSE_ALARMS) and np.fmin.reduce(least) < _PLAINLY_NEGATIVE:
             with scorer.metered("false alarms"):  # a goal that was not aimed at is negative, so score all the goals
-                scorer.probe(z[:, unsure[np.argsort(least)[:8]]], Aim(aim.method, aim.floor))
+                scorer.probe(z[:, unsure[np.argsort(least)[:_RESCORED]]], Aim(aim.method, aim.floor))
         if self._can_afford(_FAINT_ALARMS) and len(negative := unsure[least < 0]):
             self._judge_alarm(z[:, rng.choice(negative)], aim)
-        for column in unsure[rng.integers(len(unsure), size=2)]:
+        for column in unsure[rng.integers(len(unsure), size=_WAITING_OF_A_BATCH)]:
             if len(self.waiting) < (room := min(_MOST_WAITING, 1 + _SEEN_BYTES // (z[:, 0].nbytes + 1))):
                 self.waiting.append(z[:, column].copy())
             else:
@@ -109,7 +122,7 @@ class JudgeQueue:
 
     def _can_afford(self, share: float) -> bool:
         scorer = self.scorer
-        return scorer.spent_on["false alarms"] <= share * (scorer.spent + 30 * scorer.judge_work)
+        return scorer.spent_on["false alarms"] <= share * (scorer.spent + _FIRST_ALARMS * scorer.judge_work)
 
     def _judge_alarm(self, z: Floats, aim: Aim) -> None:
         with self.scorer.metered("false alarms"):
@@ -144,7 +157,8 @@ class JudgeQueue:
         scorer, effort = self.scorer, self.scorer.effort
         effort.spend(0)
         most_bits = limits.PRECISION if deep or not self.tally.held else USUAL_BITS
-        limit = Limit() if effort.deadline else Limit(work=max(_LONGEST_RULING, 40 * scorer.judge_work))
+        most_work = max(_LONGEST_RULING, _LONGEST_IN_RULINGS * scorer.judge_work)
+        limit = Limit() if effort.deadline else Limit(work=most_work)
         try:
             with limited(limit):
                 ruling = self.judge.rule(point, quick=not deep, most_bits=most_bits)

@@ -40,6 +40,22 @@ _MOST_SIZES = 12
 """That are searched at one time."""
 _LARGEST, _CLOSEST, _SMALLEST = 2.5, 1.5, 1.5
 """The extra weights of the largest size, of the one whose sides came closest, and of the smallest."""
+_WEIGHT_OF_A_SIZE = 3
+"""The extra weights are for so many sizes, and grow with their number, so that the favoured ones keep their share."""
+_HANDICAP = 0.9
+"""A size starts as if it had spent this times the root of a batch's work, so the cheap ones have their runs first."""
+_QUICK_BATCH = 1e-3
+"""If a batch of the smallest size takes less work than this, that size has the first run."""
+_ON_FIRST_SIZES = DEFAULT_WORK / 4
+"""The work on new sizes from which the smallest gets a run before the next is taken up."""
+_EARLY_PARTS, _LATER_PARTS, _SIZE_TURN = 3, 5, 3
+"""New sizes get one part in so many: of the effort at first, and later of the work so far, on one turn in so many."""
+_MOST_ALLOWED = 4 * DEFAULT_WORK
+"""The most that a large size adds to the effort at one time."""
+_LEFT_FOR_ADVERSARIES, _LEFT_FOR_HYPOTHESIS = 0.8, 0.2
+"""The share of the effort that is left when Hypothesis has its turn: with adversaries, and without."""
+_OVERDUE_WORK, _OVERDUE_RUNS = 1.0, 2
+"""Under a long budget, Hypothesis waits for no more than this work and so many runs."""
 _USUAL_EXAMPLES = 100
 """Hypothesis's default. A profile that asks for fewer gets no more, even if some sizes then go without."""
 _BRIEF_EXAMPLES = 25
@@ -197,19 +213,22 @@ class _Scheduler:
     def _time_for_a_size(self, turn: int) -> bool:
         """The first sizes, a run at the smallest, the other early sizes, and then more with a fifth of the work."""
         count, effort = len(self._open), self.effort
-        if count < 2 or (count < FIRST_SIZES and self._on_new_sizes < DEFAULT_WORK / 4):
+        if count < 2 or (count < FIRST_SIZES and self._on_new_sizes < _ON_FIRST_SIZES):
             return True
         if turn == count + 1 and count <= FIRST_SIZES:
             return False
-        if self.options.top_pending() or (count <= _EARLY_SIZES and self._on_new_sizes < effort.allowance / 3):
+        if self.options.top_pending() or (
+            count <= _EARLY_SIZES and self._on_new_sizes < effort.allowance / _EARLY_PARTS
+        ):
             return True
-        return self._on_new_sizes < effort.used / 5 and (turn % 3 == 0 or count >= _MOST_SIZES)
+        return self._on_new_sizes < effort.used / _LATER_PARTS and (turn % _SIZE_TURN == 0 or count >= _MOST_SIZES)
 
     def _time_for_hypothesis(self) -> bool:
         """Early where an adversary can seed the climbs. Otherwise batches find more, and go first."""
         seeds = any(v.has_adversary for size in self._open[:1] for v in size.scorer.statement.variables)
-        overdue = self.effort.used > 1.0 and sum(size.runs for size in self._open) > 2
-        return overdue or self.effort.left < self.effort.allowance * (0.8 if seeds else 0.2)
+        overdue = self.effort.used > _OVERDUE_WORK and sum(size.runs for size in self._open) > _OVERDUE_RUNS
+        share = _LEFT_FOR_ADVERSARIES if seeds else _LEFT_FOR_HYPOTHESIS
+        return overdue or self.effort.left < self.effort.allowance * share
 
     def _take_up_a_size(self) -> SizeSearch | None:
         """Exhaust the next statement if that is quick, and otherwise give it a first look and return its search."""
@@ -227,7 +246,8 @@ class _Scheduler:
         if count <= _SMALL_DOMAIN and self._exhaust(queue, count):
             return None
         self._open.append(size := SizeSearch(queue, self.options.methods))
-        self._unmet += [size] * ("hypothesis" in self.options.methods)
+        if "hypothesis" in self.options.methods:
+            self._unmet.append(size)
         if not self._hypothesis_alone:
             size.seeds += self.options.hints(scorer.space)
             largest = (up_to_the_top or len(self._open) <= FIRST_SIZES) and self._largest() is size
@@ -253,7 +273,7 @@ class _Scheduler:
 
     def _allow(self, scorer: Scorer, work: float) -> None:
         """However large the claim, the default effort allows some batches at its smallest and its largest size."""
-        self.effort.grant(self.effort.used + min(work, 4 * DEFAULT_WORK) + scorer.judge_work)
+        self.effort.grant(self.effort.used + min(work, _MOST_ALLOWED) + scorer.judge_work)
 
     def _exhaust(self, queue: JudgeQueue, count: float) -> bool:
         """Put all the points of a statement before the judge, if there are few enough: about `count`."""
@@ -308,12 +328,13 @@ class _Scheduler:
     def _next_size(self) -> SizeSearch:
         """The size with the least work so far, weighted towards the two ends and the closest approach."""
         smallest, largest = self._open[0], self._largest()
-        if not smallest.runs and smallest.scorer.step_work < 1e-3:
+        if not smallest.runs and smallest.scorer.step_work < _QUICK_BATCH:
             return smallest
         closest = min(self._open, key=lambda size: size.queue.lowest)
 
         def weighted_work(size: SizeSearch) -> float:
             extra = _LARGEST * (size is largest) + _CLOSEST * (size is closest) + _SMALLEST * (size is smallest)
-            return float(size.scorer.spent + 0.9 * size.scorer.step_work**0.5) / (1 + len(self._open) / 3 * extra)
+            work = float(size.scorer.spent + _HANDICAP * size.scorer.step_work**0.5)
+            return work / (1 + len(self._open) / _WEIGHT_OF_A_SIZE * extra)
 
         return min(self._open, key=weighted_work)

@@ -19,19 +19,23 @@ from lemmacheck.search.tally import Tally, Undecided
 _METHOD = "sampling"
 _ENOUGH_SOLUTIONS = 12
 """Of an equation that the search cannot solve: so many different ones show that it is not met by luck alone."""
+_TRIES_A_SOLUTION = 3
+"""So many points are judged for each solution that is wanted, since many turn out to be the same."""
+_ORDINARY_DRAWS = 48
+"""Enough that a few meet the hypotheses."""
 
 
 def try_ordinary_points(sizes: Sequence[SizeSearch]) -> None:
     """The search shows the judge mostly extreme points. Show it ordinary ones, at a small size and at a larger one."""
     if not sizes:
         return
-    affordable = [size for size in sizes if size.scorer.judge_work < 3 * costs.QUICK_RULING]
+    affordable = [size for size in sizes if size.scorer.judge_work < costs.AFFORDABLE_RULING]
     largest = max(affordable, key=lambda size: size.scorer.judge_work, default=sizes[0])
     for size in dict.fromkeys([largest, sizes[0]]):
         scorer = size.scorer
-        quick = scorer.judge_work < 3 * costs.QUICK_RULING
+        quick = scorer.judge_work < costs.AFFORDABLE_RULING
         if quick or not size.queue.tally.ordinary_held:
-            drawn = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, 48)))
+            drawn = scorer.rng.normal(size=(scorer.space.dimension, min(scorer.width, _ORDINARY_DRAWS)))
             batch = scorer.probe(np.column_stack([drawn, *size.elite]), Aim(_METHOD))
             for z in batch.z[:, batch.admissible & scorer.space.is_ordinary(batch.z)].T[: 2 if quick else 1]:
                 size.queue.submit_at(z, _METHOD)
@@ -55,7 +59,7 @@ def count_solutions(sizes: Sequence[SizeSearch]) -> None:
     for size, equation in unsolved:
         scorer = size.scorer
         batch = scorer.probe(size.samplers.draw(scorer.width), Aim(_METHOD))
-        for z in batch.z[:, batch.admissible].T[: 3 * _ENOUGH_SOLUTIONS]:
+        for z in batch.z[:, batch.admissible].T[: _TRIES_A_SOLUTION * _ENOUGH_SOLUTIONS]:
             point = scorer.space.point(z)
             if point is not None and size.queue.submit(point, _METHOD).outcome.holds:
                 solutions.add(str([point[name] for name in equation.real_variables]))

@@ -11,6 +11,7 @@ from lemmacheck.search.obstacles import obstacle
 from lemmacheck.search.sampled_judge import SampledRuling
 
 _MOST_OPEN, _MOST_HELD = 6, 3
+"""So many undecided points are kept, and so many that held: each costs a full ruling, or a run in plain Python."""
 _SLIGHT = 5000
 """The scalar operations up to which judging a point again costs next to nothing."""
 

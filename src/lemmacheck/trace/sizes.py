@@ -36,6 +36,20 @@ _LEAD = 0.1
 """The work by which the walk from the top may be ahead."""
 _SLOW = 0.02
 """The work from which reading a size would be felt by the search."""
+_FREE_SLOW_READS = 2
+"""So many slow sizes, such as the two ends, take nothing from the search: the effort grows by their work."""
+_LARGER_THAN_THE_FIRST = 4
+"""However slow the first size is to judge, one that is up to so many times slower is tried too."""
+_TELLING_DRAWS = 47
+"""So many sizes are chosen for being telling; a default effort ends long before. Then all the rest come in order."""
+_OTHER_RANKS = 0, 1, 1, 2, 3, 4
+"""The ranks in `size_order` that a second size takes in those: mostly its ends, where claims break."""
+_GROWTH = 4
+"""The walk upwards widens by one part in so many, so that it does not ask about each size again at every step."""
+_LANDMARKS = 127, 511, 63, 255, 2047
+"""Steps into a wide range, a middling one first. From a lower bound of 1, they give powers of two."""
+_FAR_FACTOR, _FAR_STEPS = 8, 12
+"""Beyond the span that is tried in full, so many sizes are tried, each so many times further."""
 _MODEST = 31
 """Stands for the top of a range that has none, or that is too wide to go through."""
 
@@ -61,10 +75,10 @@ def _upwards(first: int, last: int | None) -> list[int]:
         return []
     steps = [top, 1, round(top**0.5), top // 2, top - 1, 2, round(top**0.75), 3 * top // 4, 3]
     if top < span:
-        steps += [127, 511, 63, 255, 2047, span]
+        steps += [*_LANDMARKS, span]
     steps = [step for step in steps if 0 <= step <= span]
     if last is not None and top < span:
-        far = (span * 8**power for power in range(1, 13))
+        far = (span * _FAR_FACTOR**power for power in range(1, _FAR_STEPS + 1))
         steps = [last - first, *steps, *(step for step in far if first + step < last)]
     rest = list(range(span + 1))
     random.Random(0).shuffle(rest)
@@ -166,10 +180,10 @@ class SizeWalk:
             yield from self._all({}, span)
             if not any(self._answers.values()):
                 return
-            span += 1 + span // 4
+            span += 1 + span // _GROWTH
 
     def _telling(self) -> Walk:
-        for draw in range(1, 48):
+        for draw in range(1, _TELLING_DRAWS + 1):
             statement = self._descend(draw)
             self._draws = draw
             yield statement
@@ -187,7 +201,7 @@ class SizeWalk:
             if draw <= _CORNERS:
                 rank = 1 if draw == 1 else (draw + depth) % 2
             else:
-                rank = random.Random(draw * 16 + depth).choice([0, 1, 1, 2, 3, 4, draw]) if depth else draw - 2
+                rank = random.Random(draw * 16 + depth).choice([*_OTHER_RANKS, draw]) if depth else draw - 2
             sizes = sizes | {answer.name: values[rank % len(values)]}
         return None
 
@@ -251,7 +265,7 @@ class SizeWalk:
                 self._reads.append((_total(sizes), (self.reader.steps - before) * costs.READING.each))
                 point_work = _point_work(answer)
                 self._first_point_work = self._first_point_work or point_work
-                if point_work > max(reserve if timed else patience, 4 * self._first_point_work):
+                if point_work > max(reserve if timed else patience, _LARGER_THAN_THE_FIRST * self._first_point_work):
                     if may_wait and point_work <= _TOP_PATIENCE:
                         self._kept_for_last.append((sizes, answer))
                     raise TooLarge(f"judging one of its points takes {too_much}")
@@ -267,6 +281,6 @@ class SizeWalk:
             work = (self.reader.steps - before) * costs.READING.each
             effort.count(work)
             self._work += work + costs.READING.fixed
-            if work > _SLOW and self._slow_reads < 2:  # two slow sizes, such as the ends, take nothing from the search
+            if work > _SLOW and self._slow_reads < _FREE_SLOW_READS:
                 self._slow_reads += 1
                 effort.grant(effort.allowance + work)
