@@ -9,6 +9,9 @@ from strategies.losses import segments
 
 Labels = NDArray[np.int64]
 
+_MOST_DRAWN = 16
+"""A larger pool repeats its first members, since Hypothesis cannot draw thousands of numbers."""
+
 
 @st.composite
 def round_robin(draw: st.DrawFn, T: int, n: int) -> Labels:
@@ -46,9 +49,9 @@ def even_cuts(T: int, count: int) -> st.SearchStrategy[Labels]:
 def point_masses(n: int, N: int) -> st.SearchStrategy[NDArray[np.float64]]:
     """n comparators that each follow one expert, and so are as far from uniform as can be."""
     in_turn = st.integers(0, N - 1).map(lambda first: [(first + k) % N for k in range(n)])
-    return st.one_of(in_turn, st.lists(st.integers(0, N - 1), min_size=n, max_size=n)).map(
-        lambda experts: np.eye(N)[experts]
-    )
+    drawn = min(n, _MOST_DRAWN)
+    at_random = st.lists(st.integers(0, N - 1), min_size=drawn, max_size=drawn)
+    return st.one_of(in_turn, at_random).map(lambda experts: np.eye(N)[np.resize(np.array(experts, dtype=int), n)])
 
 
 def pools(n: int, N: int) -> Domain:
