@@ -203,11 +203,12 @@ class _Scheduler:
         self.searched.exhausted = True
 
     def _reach_the_top(self) -> None:
-        """A fixed effort has ended. Take up the sizes that are still owed, and spend on each what it is granted."""
+        """Take up the sizes that are still owed. If a fixed effort had ended, spend on each what it is granted."""
+        climbs = self.effort.left <= 0 and not self._hypothesis_alone
         while self._more and self.effort.deadline is None and self.options.top_pending():
             with suppress(Spent):
                 if size := self._take_up_a_size():
-                    while self.effort.left > 0 and not self._hypothesis_alone:
+                    while climbs and self.effort.left > 0:
                         size.run()
 
     def _time_for_a_size(self, turn: int) -> bool:
