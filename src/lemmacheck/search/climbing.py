@@ -1,6 +1,6 @@
 """Ways to lower the margin from many starts at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -77,19 +77,31 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->j", a, b))
 
 
-def _smoother(scorer: Scorer, count: int) -> Callable[[Floats], Floats]:
+class _Smoother:
     """A preconditioner. In half of the columns it lets a long sequence bend as a whole, as a random walk would."""
-    long = [(b.rows, b.variable.shape[0]) for b in scorer.space.blocks if b.variable.shape[:1] >= (_LONG_SEQUENCE,)]
-    strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count) * (np.arange(count) % 2)
 
-    def smooth(v: Floats) -> Floats:
-        v = v.copy(order="K") if long else v
-        for rows, rounds in long:
-            lanes = v[rows].reshape(rounds, -1, count, copy=False)
-            lanes += strength * lanes[::-1].cumsum(axis=0)[::-1].cumsum(axis=0)
+    def __init__(self, scorer: Scorer, count: int) -> None:
+        self._long = [block for block in scorer.space.blocks if block.variable.shape[:1] >= (_LONG_SEQUENCE,)]
+        self._strength = 10 ** scorer.rng.uniform(-2.5, 0.5, count)[1::2]
+
+    def _sequences(self, v: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For those columns: a view of each long sequence, and its sums from each round to the end."""
+        for block in self._long:
+            lanes = v[block.rows].reshape(block.variable.shape[0], -1, v.shape[1], copy=False)[..., 1::2]
+            yield lanes, lanes[::-1].cumsum(axis=0)[::-1]
+
+    def __call__(self, v: Floats) -> Floats:
+        v = v.copy(order="K") if self._long else v
+        for lanes, tails in self._sequences(v):
+            lanes += self._strength * tails.cumsum(axis=0)
         return v
 
-    return smooth
+    def squared_norm(self, v: Floats) -> Floats:
+        """The product of each column with its smoothed self."""
+        total = _dot(v, v)
+        for _, tails in self._sequences(v):
+            total[1::2] += self._strength * np.einsum("tlj,tlj->j", tails, tails)
+        return total
 
 
 def descend(scorer: Scorer, z: Floats, aim: Aim, rounds: int) -> Batch:
@@ -130,7 +142,7 @@ def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Pen
     z, gradient = laid_out(z), laid_out(gradient)
     score, slacks, count = batch.score, batch.slacks, z.shape[1]
     history: list[Step] = []
-    smooth = _smoother(scorer, count)
+    smooth = _Smoother(scorer, count)
     scale, step = 0.5 / (np.abs(smooth(gradient)).max(axis=0) + 1e-300), np.ones(count)
     checkpoint = merit
     for round_ in range(1, rounds + 1):
@@ -151,7 +163,7 @@ def _quasi_newton(scorer: Scorer, z: Floats, aim: Aim, rounds: int, penalty: Pen
         bend = _dot(move, change)
         # A step that overshoots a kink tells of the kink, and must not shrink the steps along it.
         learnt = (bend > 0) & (new < merit + np.abs(merit) / 2)
-        scale = np.where(learnt, np.maximum(bend / _dot(change, smooth(change)), 0.92 * scale), scale)
+        scale = np.where(learnt, np.maximum(bend / smooth.squared_norm(change), 0.92 * scale), scale)
         history = _remembering(history, (move, change, 1 / bend), np.flatnonzero(~learnt))
         step = np.where(
             better, np.where(learnt, np.minimum(1.0, step * 4), step * 3), step * np.where(learnt, 0.6, 0.25)

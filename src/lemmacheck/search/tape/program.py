@@ -34,6 +34,8 @@ WIDE = 32
 """The lanes for the values of a large batch, where they spread the cost of a row and of a call."""
 _WIDE_BYTES = 1 << 24
 """The most memory that wide registers may take. Beyond it they would wait for the memory."""
+_KEPT = -1
+"""Where a run has its registers, among the values of the nodes."""
 _RING = 512
 """The registers that are used in turn for values that are soon dead."""
 
@@ -166,32 +168,44 @@ class TapeProgram:
                 values[registers] = _columns(x, start, lanes)
             yield slice(start, min(start + lanes, batch))
 
+    def _all_registers(self) -> tuple[Floats, Floats]:
+        """For the values and the adjoints of one block."""
+        count = self._first_result + self.length
+        lanes = LANES if 2 * 8 * LANES * count < limits.BATCH_BYTES else LANES // 2
+        both = _registers(2 * count, lanes)
+        return both[:count], both[count:]
+
     def run(self, given: Inputs, *, keep: bool = False) -> Run:
-        """`backward` computes the values again, so nothing more is kept for it."""
+        """The values of a batch are kept only if it is a single block. Otherwise `backward` computes them again."""
         run = {position: given[name] for name, position in self.graph.inputs.items()}
-        batch, (plain, outputs, count) = max(x.shape[-1] for x in run.values()), self._plain
-        values = _registers(count, WIDE if batch >= WIDE and 8 * WIDE * count < _WIDE_BYTES else LANES)
+        batch = max(x.shape[-1] for x in run.values())
+        if keep and batch <= (kept := self._all_registers())[0].shape[1]:
+            rows, outputs, values, run[_KEPT] = self._kept, self._outputs, kept[0], kept
+        else:
+            rows, outputs, count = self._plain
+            values = _registers(count, WIDE if batch >= WIDE and 8 * WIDE * count < _WIDE_BYTES else LANES)
         found = np.empty((len(outputs), batch))
         for block in self._blocks(run, values, batch):
-            plain.run(values)
+            rows.run(values)
             found[:, block] = values[outputs, : block.stop - block.start]
         nodes = self.graph.nodes
-        return {i: found[rows].reshape(*nodes[i].shape, batch) for i, rows in self._slices(self.graph.outputs)} | run
+        return {i: found[part].reshape(*nodes[i].shape, batch) for i, part in self._slices(self.graph.outputs)} | run
 
     def backward(
         self, run: Run, seeds: Mapping[int, Floats], *, noise: bool = False
     ) -> tuple[dict[Hashable, Floats | None], Floats]:
+        assert isinstance(run, dict)
         graph, batch = self.graph, max(seed.shape[-1] for seed in seeds.values())
-        count, outputs = self._first_result + self.length, dict(self._slices(graph.outputs))
-        lanes = LANES if 2 * 8 * LANES * count < limits.BATCH_BYTES else LANES // 2
-        values, adjoints = np.split(_registers(2 * count, lanes), 2)
+        outputs, kept = dict(self._slices(graph.outputs)), run.pop(_KEPT, None)
+        values, adjoints = kept or self._all_registers()
         found, total = np.empty((self._first_result, batch)), np.zeros(batch)
         sources = [(position, registers) for position, registers in self._inputs if position in graph.sources]
-        for block in self._blocks(run, values, batch):
-            self._kept.run(values)
+        for block in [slice(0, batch)] if kept else self._blocks(run, values, batch):
+            if not kept:
+                self._kept.run(values)
             adjoints.fill(0.0)
             for position, seed in seeds.items():
-                columns = _columns(seed.reshape(-1, seed.shape[-1]), block.start, lanes)
+                columns = _columns(seed.reshape(-1, seed.shape[-1]), block.start, values.shape[1])
                 np.add.at(adjoints, self._outputs[outputs[position]], columns)
             self._reverse.run(values, adjoints)
             for _, registers in sources:
