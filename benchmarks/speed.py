@@ -96,7 +96,7 @@ def bandit(loss, chance):
 
 
 def best(action, repeat=5):
-    return min(timeit.repeat(action, number=1, repeat=repeat))
+    return min(timeit.repeat(action, number=1, repeat=repeat, timer=time.process_time))
 
 
 def evaluator():
@@ -151,22 +151,25 @@ def tape():
     return rows, ["one step", "NumPy", "tape", "times as fast"]
 
 
+def timed(action, *args):
+    start = time.process_time()
+    return action(*args), time.process_time() - start
+
+
 def _growth_at(T):
-    claim, false = hedge_at(T, 1), hedge_at(T, 2)
-    start = time.perf_counter()
-    statement = Reader(claim).read({})
-    times = [time.perf_counter() - start]
+    statement, tracing = timed(Reader(hedge_at(T, 1)).read, {})
     scorer = Scorer(statement, Effort(work=np.inf), RNG)
     z = RNG.normal(size=(scorer.space.dimension, 8))
     point = scorer.space.point(z[:, 0])
-    times += [best(partial(scorer.probe, z, Aim("")), 3), best(partial(scorer.judge.rule, point), 2)]
+    floats, judging = best(partial(scorer.probe, z, Aim("")), 3), best(partial(scorer.judge.rule, point), 2)
+    row = [T, f"{tracing:.2f} s", f"{1000 * floats:.1f} ms", f"{judging:.2f} s"]
     del scorer, statement, point
-    for each, verdict in ((claim, "survived"), (false, "refuted")):
+    for too_good, verdict in ((1, "survived"), (2, "refuted")):
         gc.collect()
-        result = check(each)
+        result, seconds = timed(check, hedge_at(T, too_good))
         assert result.verdict == verdict
-        times.append(result.seconds)
-    return [T, *(f"{t:.2g} s" for t in times), f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"]
+        row.append(f"{seconds:.1f} s")
+    return [*row, f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"]
 
 
 def growth():
@@ -178,9 +181,9 @@ def growth():
 def long_runs():
     rows, claims = [], [claim for _, claim in discovery.claims_in(long_false)]
     for budget in (None, 5):
-        results = [[check(claim, budget, seed) for claim in claims] for seed in range(3)]
-        counts = ", ".join(str(sum(result.verdict == "refuted" for result in some)) for some in results)
-        seconds = [result.seconds for some in results for result in some]
+        results = [[timed(check, claim, budget, seed) for claim in claims] for seed in range(3)]
+        counts = ", ".join(str(sum(result.verdict == "refuted" for result, _ in some)) for some in results)
+        seconds = [taken for some in results for _, taken in some]
         rows.append(
             [f"{budget} s" if budget else "none", counts, f"{np.median(seconds):.1f} s", f"{max(seconds):.1f} s"]
         )
