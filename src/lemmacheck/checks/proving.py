@@ -35,17 +35,19 @@ METHODS = scheduler.METHODS | {PROOF}
 
 _FIRST_LOOK = 0.1
 """The work of the search before any proving. Most false claims fall within it."""
-_WORK = DEFAULT_WORK
+_WORK = 2 * DEFAULT_WORK
 """Of the first try at a proof. Only under a budget are there more."""
 _GROWTH = 4
 """Before each further try the search does so many times as much work, and the try may too."""
 _SHARE, _SHARE_ALONE = 0.5, 0.9
 """Of the time that is left, the most for one try; and for the only one, if there is no search."""
-_MOST_NUMBERS = 32
-"""A claim with more entries of variables than this, at some size, is large: not all its sizes will be proved."""
+_ONE_SIZE, _NO_SIZE = 0.45, 0.8
+"""The most of a try for one size, and for a claim that has no size. Proofs that take more are rare."""
+_MOST_NUMBERS = 20
+"""With more entries of variables than this, at some size, a claim is large: one try will not prove all its sizes."""
 _FIRST_SIZES = 3
 """Of a large claim, only so many sizes are tried. The next would be the largest."""
-_PARTIAL = 0.15
+_PARTIAL = 0.075
 """The share of a try for a claim of which only a part can be proved."""
 
 _CONTRADICTORY = "the hypotheses are proved to be contradictory"
@@ -81,13 +83,21 @@ class Proving:
         self._searched_all = False
         """The search has put every point of every size before the judge, and left no gap."""
         self._tries, self._could_go_on = 0, self._is_wanted
-        self._is_large, self._fewest_nodes = False, math.inf
+        self._most_numbers = 0
+        self._nodes: set[int] = set()
+        """How many each statement has."""
 
     def noted(self, statement: Statement) -> Statement:
         """A view for the search, from which the prover learns how large the claim gets."""
-        self._is_large |= len(statement.nodes) > MOST_NODES or sum(v.size for v in statement.variables) > _MOST_NUMBERS
-        self._fewest_nodes = min(self._fewest_nodes, len(statement.nodes))
+        self._most_numbers = max(self._most_numbers, sum(v.size for v in statement.variables))
+        self._nodes.add(len(statement.nodes))
         return statement
+
+    @property
+    def _is_large(self) -> bool:
+        if self._is_alone:
+            return False
+        return max(self._nodes, default=0) > MOST_NODES or self._most_numbers > _MOST_NUMBERS * 2**self._tries
 
     def pause(self, searched: Searched) -> bool:
         """Try to prove the claim, if that is due. True once it is proved, so that the search may end."""
@@ -98,13 +108,13 @@ class Proving:
 
     def proves_alone(self) -> bool:
         """With all of the effort, and before any search."""
-        self._try(math.inf if self._effort.deadline else self._effort.allowance + _WORK, _SHARE_ALONE)
+        self._try(math.inf if self._effort.deadline else _WORK / _ONE_SIZE, _SHARE_ALONE)
         self._could_go_on = False
         return self._is_complete
 
     def _try_beside(self, searched: Searched) -> None:
         self._proofs |= {_key(sizes): proof for sizes, proof in searched.proofs}
-        if self._fewest_nodes <= MOST_NODES:
+        if min(self._nodes, default=0) <= MOST_NODES:
             self._try(_WORK * _GROWTH**self._tries * (_PARTIAL if self._is_large else 1), _SHARE)
         self._tries += 1
         self._could_go_on &= self._effort.deadline is not None
@@ -117,7 +127,9 @@ class Proving:
             for attempt in chain(list(self._attempts.values()), self._new_attempts()):
                 key, links = _key(attempt.statement.sizes), attempt.statement.links
                 if key not in self._proofs and not failed:
-                    if proof := attempt.proof():
+                    with limited(Limit(work * (_ONE_SIZE if key else _NO_SIZE))):
+                        proof = attempt.proof()
+                    if proof:
                         self._proofs[key] = proof
                     else:
                         failed.add(next(_name(link) for link in links if link not in attempt.proved_links))
@@ -128,7 +140,7 @@ class Proving:
                         failed.update(_name(k) for k in links if _name(k) not in failed and not attempt.proves(k))
                     if self._is_large or failed.issuperset(map(_name, links)):
                         return
-            self._could_go_on &= bool(failed)
+            self._could_go_on &= bool(failed) or not self._has_read_all
 
     def _new_attempts(self) -> Iterator[Attempt]:
         while not (self._is_large and len(self._attempts) >= _FIRST_SIZES):
@@ -136,9 +148,9 @@ class Proving:
             if (statement := next(self._unread, None)) is None:
                 return
             if not statement.vacuous:
-                self._attempts[_key(statement.sizes)] = Attempt(statement, earlier)
+                self._attempts[_key(statement.sizes)] = Attempt(self.noted(statement), earlier)
             pace(self._reading.used - before)
-            if not statement.vacuous:
+            if not statement.vacuous and not (self._is_large and len(self._attempts) > _FIRST_SIZES):
                 yield self._attempts[_key(statement.sizes)]
 
     @property

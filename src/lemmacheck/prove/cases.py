@@ -91,7 +91,8 @@ class Case:
         self.split_at_integers(f)
         # A closed bound is as a rule reached, so it is not worth trying to show that it is not.
         stated = {p for p, _ in self.region.facts}
-        if not (side_of(known) and any(p in stated and n > 0 for p, n in self.region.atoms.factors(f)[1])):
+        is_reached = side_of(known) and any(p in stated and n > 0 for p, n in self.region.atoms.factors(f)[1])
+        if not is_reached and self.prover.seen(self.region, f) != NOT_NIL:
             for answer, wanted in ((True, signs), (False, ANY - signs)):
                 if self.prover.shows(self.region, f, wanted):
                     return answer

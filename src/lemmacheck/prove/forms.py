@@ -42,6 +42,10 @@ class Atom:
         """An exponent, and the polynomial in lower atoms that this power of the atom equals."""
         self.form = Form((self,), _ring(1).gen(0), _ring(1).constant(1))
 
+    @property
+    def is_algebraic(self) -> bool:
+        return self.op in ("variable", "root", "max")
+
     def __hash__(self) -> int:
         return self.number  # so that sets of atoms have the same order in every run
 

@@ -30,7 +30,6 @@ from lemmacheck.prove.samples import Samples
 
 _DEEPEST = 30
 """Reductions, one inside another."""
-_ALGEBRAIC = {"variable", "root", "max"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Goal:
 
     @property
     def is_algebraic(self) -> bool:
-        return all(atom.op in _ALGEBRAIC or not atom.variables for atom in self.polynomial.all_atoms)
+        return all(atom.is_algebraic or not atom.variables for atom in self.polynomial.all_atoms)
 
     def shows(self, region: Region, f: Form, signs: Signs) -> bool:
         return self.prover.shows(region, f, signs, self.depth + 1)
@@ -70,8 +69,8 @@ class Method(NamedTuple):
     name: str
     settles: Callable[[Goal], bool | None]
     """True if the goal is true. None if the method does not apply."""
-    is_final: bool = False
-    """It only divides a goal, and the other methods are tried on the parts. So where it applies, no other is tried."""
+    spares: float = 1 / 2
+    """The share of the work that it leaves for the methods after it. If that is 0, none is tried where it applies."""
 
 
 class Prover:
@@ -95,7 +94,7 @@ class Prover:
         """True only if `f` has one of these signs at each point of the region at which it has a value."""
         if region.is_empty or region.sign(f) <= signs:
             return True
-        if depth > _DEEPEST or self.seen(region, f) - signs:
+        if depth > _DEEPEST or self.seen(region, f) - signs or (not f.atoms and self.seen(region, ONE)):
             return False
         if signs == NIL:
             shown = all(self.shows(region, f, half, depth) for half in (NOT_NEGATIVE, NOT_POSITIVE))
@@ -161,8 +160,8 @@ class Prover:
 
     def _attack(self, goal: Goal) -> bool:
         for method in self._methods(goal):
-            # Each leaves some work for the others; less of it further in, or nothing would be left for a long proof.
-            share = 1 if method.is_final else (goal.depth + 1) / (goal.depth + 2)
+            # Further in it spares less, or nothing would be left for the last steps of a long proof.
+            share = 1 - method.spares * 2 / (goal.depth + 2)
             answer = None
             try:
                 with suppress(Unproved), limited(Limit(work=share * work_left())):
@@ -171,7 +170,7 @@ class Prover:
                 self.cut_short, answer = self.cut_short + 1, False
             if answer:
                 self.used[method.name] = None
-            if answer or (answer is not None and method.is_final):
+            if answer or (answer is not None and not method.spares):
                 return answer
         return False
 

@@ -37,17 +37,18 @@ _FOR_ALGEBRAIC = [
     Method(_ALGEBRA, rewriting.by_solving),
     Method(_ALGEBRA, rewriting.by_raising),
     Method(_BISECTION, by_boxes),
-    Method(_SLOPES, slopes.by_slopes),
+    Method(_SLOPES, slopes.by_slopes, spares=0),
 ]
 _FOR_TRANSCENDENTAL = [
     Method(_ALGEBRA, rewriting.by_exponentials),
-    Method(_ALGEBRA, rewriting.by_corners, is_final=True),
-    Method(_ALGEBRA, rewriting.by_naming),
-    Method(_ALGEBRA, rewriting.by_solving),
-    Method(_SLOPES, slopes.by_ties, is_final=True),
+    Method(_ALGEBRA, rewriting.by_corners, spares=0),
+    Method(_ALGEBRA, rewriting.by_naming, spares=0),
+    Method(_ALGEBRA, rewriting.by_solving, spares=0),
+    Method(_ALGEBRA, rewriting.by_coefficients, spares=1 / 3),
+    Method(_SLOPES, slopes.by_ties, spares=0),
     Method(_BISECTION, by_boxes),
-    Method(_SLOPES, slopes.by_slopes),
-    Method(_BISECTION, slopes.by_halves),
+    Method(_SLOPES, slopes.by_slopes, spares=1 / 3),
+    Method(_BISECTION, slopes.by_halves, spares=1 / 10),
     Method(_SOLVER, by_solver),
 ]
 _FIRST_ROUND, _GROWTH = 0.4, 4

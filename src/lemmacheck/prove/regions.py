@@ -98,6 +98,10 @@ class Region:
     def given_all(self, facts: Iterable[Fact]) -> "Region":
         return reduce(lambda region, fact: region.given(*fact), facts, self)
 
+    def without(self, x: Atom) -> "Region":
+        """A larger region, which has no fact about one variable."""
+        return self.everywhere.given_all(fact for fact in self.facts if x not in fact.polynomial.variables)
+
     def _with(self, fact: Fact) -> "Region":
         if fact not in self._children:
             pace(costs.NEW_REGION.of(len(self._known)))

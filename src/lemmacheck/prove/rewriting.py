@@ -10,7 +10,7 @@ from math import lcm
 
 from flint import fmpq
 
-from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, product
+from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, product, variables_of
 from lemmacheck.prove.functions import HIGHEST_ROOT, Values, log, power, preimage, substituted
 from lemmacheck.prove.goals import Goal
 from lemmacheck.prove.regions import (
@@ -48,7 +48,7 @@ def _equations(goal: Goal) -> list[Form]:
     return [p for p, signs in goal.region.facts if signs == NIL]
 
 
-def by_solving(goal: Goal) -> bool:
+def by_solving(goal: Goal) -> bool | None:
     """An equation d + c x**n == 0 is solved for x, if c is not 0, and if n is 1 or the sign of x is known."""
     region = goal.region
     options = [(p, x) for p in _equations(goal) for x in p.atoms if x.op == "variable"]
@@ -61,7 +61,7 @@ def by_solving(goal: Goal) -> bool:
             size = -d / c * side**n
             start = _signs_of_variables(region, but=x).given(size, NOT_NEGATIVE if between else ANY)
             return holds_at(goal, {x: power(start, size, fmpq(1, n)) * side}, start)
-    return False
+    return None
 
 
 def by_scaling(goal: Goal) -> bool:
@@ -102,19 +102,18 @@ def by_powers(goal: Goal) -> bool:
     return bool(degrees) and holds_at(goal, {x: x.form**n for x, n in degrees.items()}, start)
 
 
-def by_naming(goal: Goal) -> bool:
-    """If a logarithm is of d + c x, where neither d nor c is 0, then x is d (u - 1) / c for some u, and d comes out."""
-    for atom in goal.polynomial.all_atoms:
-        for x in reversed(goal.variables) if atom.op == "log" else ():
-            parts = atom.args[0].linear_in(x)
-            if parts and parts[0].variables | parts[1].variables and not any(0 in goal.region.sign(f) for f in parts):
-                others = [a for a in goal.polynomial.all_atoms if a.op == "log" and x in a.variables and a is not atom]
-                if not others:
-                    start = goal.region.everywhere.given_all(
-                        fact for fact in goal.region.facts if x not in fact.polynomial.variables
-                    )
-                    return holds_at(goal, {x: parts[0] * (x.form - 1) / parts[1]}, start)
-    return False
+def by_naming(goal: Goal) -> bool | None:
+    """If the one logarithm with x in it is of d + c x, where neither d nor c is 0, then x is d (u - 1) / c for some u.
+
+    The logarithm is then log(d) + log(u), and the other variables may drop out.
+    """
+    region = goal.region
+    for x in reversed(goal.variables):
+        logarithms = [atom for atom in goal.polynomial.all_atoms if atom.op == "log" and x in atom.variables]
+        parts = logarithms[0].args[0].linear_in(x) if len(logarithms) == 1 else None
+        if parts and variables_of(parts) and not any(0 in region.sign(f) for f in parts):
+            return holds_at(goal, {x: parts[0] * (x.form - 1) / parts[1]}, region.without(x))
+    return None
 
 
 def by_exponentials(goal: Goal) -> bool:
@@ -129,6 +128,22 @@ def by_exponentials(goal: Goal) -> bool:
         less, more = (p.like(p.top.context().term(abs(c), exponents)) for exponents, c in terms)
         if p == more - less and region.sign(less) == region.sign(more) == POSITIVE:
             return goal.shows(region, log(region, more) - log(region, less), goal.signs)
+    return False
+
+
+def by_coefficients(goal: Goal) -> bool:
+    """A polynomial in a positive atom is not negative if none of its coefficients is, and positive if one of them is."""
+    region = goal.region
+    for atom in goal.polynomial.atoms:
+        parts = [c for c in goal.polynomial.coefficients(atom) if not c.is_zero]
+        if (
+            len(parts) > 1
+            and region.sign(atom.form) <= goal.signs
+            and all(goal.prover.seen(region, c) == POSITIVE for c in parts)
+        ):
+            return all(goal.shows(region, c, NOT_NEGATIVE) for c in parts) and any(
+                goal.shows(region, c, goal.signs) for c in parts
+            )
     return False
 
 

@@ -9,6 +9,7 @@ from lemmacheck import costs
 from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.record import Floats
+from lemmacheck.prove.enclosures import about
 from lemmacheck.prove.forms import Atom, Form
 from lemmacheck.prove.regions import NIL, Region, Signs, side_of
 
@@ -17,6 +18,8 @@ _NOISE = 1e-7
 """A sum that is less than this share of its terms has no clear sign."""
 _ROUNDING = 1e-13
 """And one that is less than this is taken for 0."""
+_TINY = 1e-40
+"""A constant is computed in balls, and has a clear sign down to this."""
 _LOG_OF_ZERO = -1e6
 
 
@@ -42,6 +45,8 @@ class Samples:
 
     def signs(self, f: Form) -> Signs:
         """The signs that `f` clearly takes."""
+        if not f.variables and abs(value := about(f) or 0) > _TINY and self.inside.any():
+            return frozenset({1 if value > 0 else -1})
         with np.errstate(all="ignore"):
             top = self._polynomial(f.numerator)[0]
             bottom = np.ones(1) if f.bottom.is_one() else self._polynomial(f.denominator)[0]

@@ -93,7 +93,7 @@ def by_slopes(goal: Goal) -> bool:
 def _line(goal: Goal, x: Atom) -> Line:
     """Any one bound on each side will do, and any other fact about x may be forgotten."""
     region = goal.region
-    others = region.everywhere.given_all(fact for fact in region.facts if x not in fact.polynomial.variables)
+    others = region.without(x)
     ends: dict[int, End] = {}
     every: dict[int, list[End]] = {1: [], -1: []}
     for p, signs in region.facts:
@@ -130,13 +130,16 @@ def _doubtful_factors(choice: Choice) -> list[Form]:
 
 
 def _difficulty(goal: Goal, choice: Choice) -> tuple[int, ...]:
-    line, factors = choice.line, _doubtful_factors(choice)
-    seen = goal.prover.seen(line.inside, choice.slope)
-    hopeless = not _turning_point(goal, choice) if len(seen) == 2 else bool(seen) and min(seen) not in line.ends
-    functions = {
-        atom for p in factors for atom in p.all_atoms if atom.op not in ("variable", "root") and atom.variables
-    }
-    return hopeless, len(functions), sum(p.size for p in factors)
+    """Whether it seems to lead to no end, and how many functions and terms are left in the sign of the slope."""
+    factors, seen = _doubtful_factors(choice), goal.prover.seen(choice.line.inside, choice.slope)
+    functions = sum(
+        max(1, p.degree(atom)) for p in factors for atom in p.all_atoms if atom.variables and not atom.is_algebraic
+    )
+    if len(seen) == 2:
+        is_lost = not _turning_point(goal, choice)
+    else:  # a limit at infinity is as a rule found only where the divisor has left a single function
+        is_lost = bool(seen - choice.line.ends.keys()) and (functions > 0 or goal.is_algebraic)
+    return is_lost, functions, sum(p.size for p in factors)
 
 
 def _turning_point(goal: Goal, choice: Choice) -> Form | None:
