@@ -50,7 +50,7 @@ IN_Z3 = {
 
 
 def z3_alone(claim, budget):
-    """The smallest size, as it is written. z3 need not show that the sides have values, or that the domain has a point."""
+    """The smallest size, as it is written. z3 need not show that a side has a value, or the domain a point."""
     solver = z3.Solver()
 
     def root(x, degree):

@@ -2,9 +2,23 @@
 
 import numpy as np
 import pytest
-from scipy.special import rel_entr, xlogy
+from scipy.special import erfc, rel_entr, xlogy
 
-from lemmacheck import assume, audit, chain, check, forall, integers, integral, psd, reals, root, sharpen, simplex
+from lemmacheck import (
+    assume,
+    audit,
+    chain,
+    check,
+    expect,
+    forall,
+    integers,
+    integral,
+    psd,
+    reals,
+    root,
+    sharpen,
+    simplex,
+)
 from lemmacheck.checks import proving
 from lemmacheck.prove import goals
 from lemmacheck.prove.prover import prove
@@ -38,7 +52,7 @@ def schur(a, b, c):
 
 
 def irrational_member(x, y):
-    assume(y**2 == 2 + x**4)
+    assume(y**3 + y == 8 + x**4)
     assume(x == 1)
     return np.exp(y) > 5
 
@@ -57,6 +71,8 @@ TRUE = {
     "tail and tie": (forall(x=reals(le=1.79))(lambda x: np.exp(x) <= 1 + x + x**2), "derivatives"),
     "narrow": (forall(x=reals(ge=0, le=3))(lambda x: np.sin(x) + np.sin(2 * x) / 2 < 1.29904), "bisection"),
     "singular end": (forall(x=reals(ge=0, le=0.5))(lambda x: xlogy(x, x) <= xlogy(1 - x, 1 - x)), "derivatives"),
+    "gaussian tail": (forall(x=POSITIVE)(lambda x: erfc(x) <= np.exp(-(x**2)) / (x * np.sqrt(np.pi))), "derivatives"),
+    "flat end": (forall(x=reals(gt=0, le=1))(lambda x: np.sin(x) > x - x**3 / 6), "bisection"),
     "hoeffding": (forall(p=UNIT, s=ANY)(hoeffding_for_a_coin), "derivatives"),
     "pinsker": (forall(p=UNIT, q=INSIDE)(lambda p, q: rel_entr(p, q) + rel_entr(1 - p, 1 - q) >= 2 * (p - q) ** 2), ""),
     "bennett": (forall(u=reals(ge=0))(lambda u: (1 + u) * np.log1p(u) - u >= u**2 / (2 + 2 * u / 3)), "derivatives"),
@@ -70,6 +86,8 @@ NOT_TRUE = {
     "strict at a closed end": forall(x=reals(ge=0))(lambda x: np.log1p(x) < x),
     "strict at the far end": forall(x=reals(gt=0, le=1))(lambda x: x * np.log(x) < 0),
     "strict at a corner": forall(x=UNIT, y=UNIT)(lambda x, y: x + y - x * y < 1),
+    "dips after a flat end": forall(x=UNIT)(lambda x: np.cos(x) - 1 + x**2 / 2 >= 1e-30 * x**3),
+    "limit at infinity": forall(x=POSITIVE)(lambda x: np.arctan(x) + np.exp(-x) / 9 < np.pi / 2 - 1e-30),
     "cancelled factor": forall(x=reals(ge=0, le=2))(lambda x: (x**2 - 1) / (x - 1) == x + 1),
     "root of a square": forall(x=ANY)(lambda x: np.sqrt(x**2) == x),
     "root at one point": forall(x=ANY)(lambda x: np.where(x**2 <= 0, np.sqrt(-(x**2)), 1) > 0),
@@ -165,6 +183,18 @@ def test_a_survivor_says_which_links_are_proved():
     result = check(claim)
     assert [link.verdict for link in result.links] == ["survived", "proved"]
     assert (result.verdict, result.evidence.proved) == ("survived", ())
+
+
+def test_what_is_sampled_is_not_proved_and_confirms_no_point():
+    def mean(x):
+        return expect(lambda rng: x * rng.uniform(), between=(0, 9))
+
+    def assuming(x):
+        assume(mean(x) >= 0)
+        return x + 1 > x
+
+    assert only_proving(forall(x=integers(ge=1, le=2))(lambda x: mean(x) <= x)).verdict == "inconclusive"
+    assert check(forall(x=UNIT)(assuming), budget=0.5).verdict != "proved"
 
 
 def test_a_statement_is_proved_within_an_amount_of_work():

@@ -21,7 +21,7 @@ from lemmacheck.core.statement import Link, Statement
 from lemmacheck.effort import DEFAULT_WORK, Effort
 from lemmacheck.errors import TooLarge
 from lemmacheck.language import point_text
-from lemmacheck.prove.members import admission, admission_by_solving
+from lemmacheck.prove.members import admission
 from lemmacheck.prove.prover import Attempt
 from lemmacheck.prove.terms import MOST_NODES
 from lemmacheck.search import scheduler
@@ -163,18 +163,18 @@ class Proving:
         whole = self._searched_all or (self._has_read_all and self._proofs.keys() >= self._attempts.keys())
         return whole and bool(self._proofs)
 
-    def _certificate(self, searched: Searched) -> Certificate | None:
-        """From the proofs, and a point at which the search found the claim to hold; or else one made by solving."""
+    def _certificate(self, searched: Searched, proofs: Collection[Proof] = ()) -> Certificate | None:
+        """From these proofs or all, and a point at which the search found the claim to hold, or else one from z3."""
         if self._admission is None:
             with suppress(Spent):
                 held = (admission(judge.statement, point) for judge, point, *_ in searched.tally.held_points)
                 self._admission = next(filter(None, held), None) or self._admission_by_solving
-        return for_proofs(self._proofs.values(), self._admission) if self._admission else None
+        return for_proofs(proofs or self._proofs.values(), self._admission) if self._admission else None
 
     @cached_property
     def _admission_by_solving(self) -> Ruling | None:
-        with suppress(Spent), limited(Limit(_PARTIAL * _WORK)):
-            return next(filter(None, (admission_by_solving(a.statement) for a in self._attempts.values())), None)
+        with suppress(Spent), limited(Limit(_ONE_SIZE * _WORK)):
+            return next(filter(None, (attempt.admission() for attempt in self._attempts.values())), None)
         return None
 
     def _is_contradictory(self) -> bool:
@@ -213,7 +213,7 @@ class Proving:
         proved = tuple(dict(key) for key in sorted(self._proofs) if not self._proofs[key].is_empty)
         return replace(result, evidence=replace(result.evidence, proved=proved))
 
-    def with_links(self, result: Result) -> Result:
+    def with_links(self, result: Result, searched: Searched) -> Result:
         """`result` of a survivor, with the verdict `proved` for each link that is proved at every size."""
         if result.verdict != Verdict.SURVIVED or not self._has_read_all or self._is_complete:
             return result
@@ -223,7 +223,12 @@ class Proving:
             for link in attempt.statement.links
             if key not in self._proofs and link not in attempt.proved_links
         }
-        links = (link if _name(link) in unproved else replace(link, verdict=Verdict.PROVED) for link in result.links)
+        proofs = [attempt.so_far() for attempt in self._attempts.values()]
+        if unproved.issuperset(map(_name, result.links)) or not (certificate := self._certificate(searched, proofs)):
+            return result
+        links = (
+            link if _name(link) in unproved else replace(link, verdict=certificate.verdict) for link in result.links
+        )
         return replace(result, links=tuple(links))
 
     def covers(self, finding: Finding) -> bool:

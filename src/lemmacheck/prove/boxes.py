@@ -1,17 +1,24 @@
 """A few bounded variables, by bisection: each box is shown to lie outside the region, or to keep the goal positive.
 
 From the centre of a box to any of its points, the variables are moved one at a time. Taylor's theorem bounds each
-step, with the remainder's coefficient enclosed over all that the step may cross. This cannot settle a tie.
+step, with the remainder's coefficient enclosed over all that the step may cross.
+
+That cannot settle a tie. But in one variable, if the first k derivatives are exactly 0 at an end, the polynomial has
+the sign of the next term of its Taylor series, on a box around that end on which its coefficient keeps one sign.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
+from typing import NamedTuple
 
 from flint import arb
 
 from lemmacheck.core.primitives import balls
 from lemmacheck.core.primitives.balls import Number
 from lemmacheck.prove.enclosures import BITS, Box, enclosure, taylor
-from lemmacheck.prove.forms import Atom, Form, variables_of
+from lemmacheck.prove.forms import Atom, Form, Unproved, variables_of
+from lemmacheck.prove.functions import derivative, substituted
 from lemmacheck.prove.goals import Goal
 from lemmacheck.prove.regions import Fact, Region
 
@@ -24,6 +31,15 @@ Ranges = dict[Atom, tuple[Number, Number]]
 """The two ends of each variable, as exact balls."""
 
 
+class Tie(NamedTuple):
+    x: Atom
+    place: Number
+    side: int
+    """1 if the region lies above it, and -1 if below."""
+    order: int
+    """The derivatives of lower orders are 0 there."""
+
+
 def by_boxes(goal: Goal) -> bool:
     p = goal.polynomial
     with balls.precision(BITS):
@@ -32,7 +48,8 @@ def by_boxes(goal: Goal) -> bool:
             return False
         facts = [fact for fact in goal.region.facts if fact.polynomial.variables <= whole.keys()]
         corners = (dict(zip(whole, corner)) for corner in product(*whole.values()))
-        if not all(_is_settled_at(corner, p, facts) for corner in corners):
+        ties = list(_ties(goal)) if len(p.variables) == 1 else []
+        if not ties and not all(_is_settled_at(corner, p, facts) for corner in corners):
             return False
         pending = [(whole, 0)]
         while pending:
@@ -41,12 +58,33 @@ def by_boxes(goal: Goal) -> bool:
             centre = {x: ball.mid() for x, ball in box.items()}
             if _is_settled_at(box, p, facts) or _stays_positive(p, box, centre):
                 continue
+            if any(_rises_from(tie, p, box) for tie in ties):
+                continue
             if depth == _DEEPEST or not ranges or not _is_settled_at(centre, p, facts):
                 return False
             x = list(ranges)[depth % len(ranges)]
             (lo, hi), middle = ranges[x], centre[x]
             pending += [(ranges | {x: half}, depth + 1) for half in ((lo, middle), (middle, hi))]
     return True
+
+
+def _ties(goal: Goal) -> Iterator[Tie]:
+    """The constant ends of the one variable at which the polynomial is 0, where the goal allows that."""
+    (x,), everywhere = goal.variables, goal.region.everywhere
+    for side, ends in zip((1, -1), goal.region.ends(x)):
+        for end in (end for end in ends if not end.value.variables and (end.open or not goal.strict)):
+            with suppress(Unproved):
+                f, order = goal.polynomial, 0
+                while order < _ORDER_IN_ONE and substituted(everywhere, f, {x: end.value}).is_zero:
+                    f, order = derivative(everywhere, f, x), order + 1
+                if order:
+                    yield Tie(x, enclosure(end.value, {}), side, order)
+
+
+def _rises_from(tie: Tie, p: Form, box: Box) -> bool:
+    """Finite coefficients also show that `p` is smooth at the tie, so that its derivatives there were right."""
+    coefficients = taylor(p, box, tie.x, tie.order + 1) if box[tie.x].contains(tie.place) else None
+    return coefficients is not None and bool(coefficients[tie.order] * tie.side**tie.order > 0)
 
 
 def _ranges(region: Region) -> Ranges:

@@ -3,17 +3,20 @@
 The judge is given the hypotheses with a false conclusion. If it certainly finds that violated, the point is admissible.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice, product
 
-from lemmacheck.core.graph import ancestors
+import numpy as np
+
+from lemmacheck.core.graph import Body, ancestors
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.statement import Link, Point, Statement
 from lemmacheck.graphs.builder import Builder
 
-_PLAIN_VALUES = [Fraction(text) for text in "1/2 1 2 0 -1/2 1/10 10 -2".split()]
-_MOST_POINTS, _BITS = 64, 2048
+_BITS = 2048
+Hint = Mapping[tuple[str, tuple[int, ...]], tuple[Fraction, Fraction]]
+"""For some entries of variables, by name and index: two numbers with a likely value between them, or that twice."""
 
 
 def admission(statement: Statement, point: Point) -> Ruling | None:
@@ -24,30 +27,35 @@ def admission(statement: Statement, point: Point) -> Ruling | None:
     return ruling if ruling.certain and ruling.outcome == Outcome.VIOLATED else None
 
 
-def admission_by_solving(statement: Statement) -> Ruling | None:
-    """For equations that leave no rational point, as `y**2 == 2` does.
+def admission_near(statement: Statement, hint: Hint) -> Ruling | None:
+    """For hypotheses that the search cannot meet, as when an equation has no rational solution.
 
-    A variable whose value, or whose square, a hypothesis gives is replaced by that value or its root. The others are
-    tried at plain numbers. The hypotheses all stay, so nothing rests on how the point was chosen.
+    An irrational variable is replaced by a `root` of an equation in which it is the last unknown. Where the judge gives
+    that root a value, it has proved that the equation holds there, so having a value takes the equation's place.
     """
-    nodes, free = statement.nodes, {v.node: v for v in statement.variables}
-    if any(v.shape for v in statement.variables):
+    nodes, graph, copies = statement.nodes, Builder(), dict[int, int]()
+    unknown = {}
+    for v in statement.variables:
+        ends = [hint.get((v.name, index), (Fraction(1), Fraction(1))) for index in np.ndindex(v.shape)]
+        if v.integer or v.shape or ends[0][0] == ends[0][1]:
+            values = tuple(round(lo) if v.integer else lo for lo, _ in ends)
+            copies[v.node] = graph.add("const", (), v.shape, values)
+        else:
+            unknown[v.node] = tuple(map(graph.constant, ends[0]))
+    equations = [h.node for h in statement.assumptions if nodes[h.node].op == "eq" and not nodes[h.node].shape]
+    solved = {}
+    for equation in equations * len(unknown):
+        if len(own := unknown.keys() & ancestors(nodes, [equation])) == 1:
+            x, body = own.pop(), Builder()
+            inside = {x: body.add("input", param=0)}
+            inside |= {
+                v.node: body.copy(graph.nodes, [copies[v.node]], {})[0] for v in statement.variables if v.node in copies
+            }
+            gap = body.add("sub", tuple(body.copy(nodes, nodes[equation].args, inside)))
+            copies[x] = graph.add("root", unknown.pop(x), (), Body(tuple(body.nodes), gap))
+            solved[equation] = graph.add("le", (copies[x], copies[x]))
+    if unknown:
         return None
-    graph = Builder()
-    copies: dict[int, int] = {}
-    for equation in (nodes[h.node] for h in statement.assumptions if nodes[h.node].op == "eq"):
-        for side, other in (equation.args, equation.args[::-1]):
-            x = nodes[side].args[0] if nodes[side].op == "square" else side
-            unused = x in free and x not in copies and x not in ancestors(nodes, [other])
-            if unused and not free[x].integer and not nodes[other].shape:
-                (value,) = graph.copy(nodes, [other], copies)
-                copies[x] = value if x == side else graph.add("sqrt", (value,))
-                del free[x]
-    copied = graph.copy(nodes, [h.node for h in statement.assumptions], copies)
+    copied = graph.copy(nodes, [h.node for h in statement.assumptions], copies | solved)
     assumptions = tuple(replace(h, node=node) for h, node in zip(statement.assumptions, copied))
-    variables = tuple(free.values())
-    solved = replace(statement, nodes=tuple(graph.nodes), variables=variables, assumptions=assumptions)
-    for values in islice(product(_PLAIN_VALUES, repeat=len(variables)), _MOST_POINTS):
-        if ruling := admission(solved, {v.name: value for v, value in zip(variables, values)}):
-            return ruling
-    return None
+    return admission(replace(statement, nodes=tuple(graph.nodes), variables=(), assumptions=assumptions), {})

@@ -11,8 +11,9 @@ from itertools import islice
 
 from lemmacheck import costs
 from lemmacheck.core.certificate import Proof, for_rulings
-from lemmacheck.core.judge import Judge
+from lemmacheck.core.judge import Judge, Ruling
 from lemmacheck.core.pace import Limit, Overrun, limited, pace, seconds_left, work_left
+from lemmacheck.core.primitives import balls
 from lemmacheck.core.statement import Link, Statement
 from lemmacheck.prove import rewriting, slopes
 from lemmacheck.prove.boxes import by_boxes
@@ -21,8 +22,9 @@ from lemmacheck.prove.cones import by_cones
 from lemmacheck.prove.exhaust import CannotList, all_points
 from lemmacheck.prove.forms import Atoms, Unproved
 from lemmacheck.prove.goals import Goal, Method, Prover
+from lemmacheck.prove.members import admission_near
 from lemmacheck.prove.regions import ANY, POSITIVE, Region, Signs
-from lemmacheck.prove.solver import by_solver
+from lemmacheck.prove.solver import by_solver, solution
 from lemmacheck.prove.sums import term_by_term
 from lemmacheck.prove.terms import Term, Terms
 
@@ -48,6 +50,7 @@ _FOR_TRANSCENDENTAL = [
     Method(_SLOPES, slopes.by_ties, spares=0),
     Method(_BISECTION, by_boxes),
     Method(_SLOPES, slopes.by_slopes, spares=1 / 3),
+    Method(_ALGEBRA, rewriting.by_powers),
     Method(_BISECTION, slopes.by_halves, spares=1 / 10),
     Method(_SOLVER, by_solver),
 ]
@@ -85,8 +88,10 @@ class Attempt:
         if proof := self._by_exhaustion():
             self.proved_links.update(self.statement.links)
             return proof
-        if not all(map(self.proves, self.statement.links)):
-            return None
+        return self.so_far() if all(map(self.proves, self.statement.links)) else None
+
+    def so_far(self) -> Proof:
+        """The proof of the statement that has just the proved links."""
         methods = tuple(dict.fromkeys([_ALGEBRA, *self._prover.used]))
         return Proof(methods, (_TRUST,) * (_SOLVER in methods), _BISECTION in methods, is_empty=self._cases == [])
 
@@ -99,6 +104,16 @@ class Attempt:
     def is_contradictory(self) -> bool:
         """Whether it is shown that no point is admissible."""
         return self._in_rounds(lambda: all(self._prover.is_empty(case.region) for case in self._read()[1]))
+
+    def admission(self) -> Ruling | None:
+        """A ruling that shows some point to be admissible, near one that z3 suggests."""
+        with suppress(Overrun, Unproved):
+            for case in self._read()[1]:
+                if (hint := solution(case.region)) is not None:
+                    hint |= {x: (balls.fraction(value.rational),) * 2 for x, value in case.fixed.items()}
+                    if ruling := admission_near(self.statement, {x.param: ends for x, ends in hint.items()}):
+                        return ruling
+        return None
 
     def _by_exhaustion(self) -> Proof | None:
         if not all(v.integer or not v.size for v in self.statement.variables):

@@ -132,7 +132,7 @@ def by_exponentials(goal: Goal) -> bool:
 
 
 def by_coefficients(goal: Goal) -> bool:
-    """A polynomial in a positive atom is not negative if none of its coefficients is, and positive if one of them is."""
+    """A polynomial in a positive atom is at least 0 if all its coefficients are, and positive if one also is."""
     region = goal.region
     for atom in goal.polynomial.atoms:
         parts = [c for c in goal.polynomial.coefficients(atom) if not c.is_zero]

@@ -1,6 +1,7 @@
 """Some points of a region, on floats. They only choose what is worth trying, and no proof rests on them."""
 
 import math
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -18,7 +19,7 @@ _NOISE = 1e-7
 """A sum that is less than this share of its terms has no clear sign."""
 _ROUNDING = 1e-13
 """And one that is less than this is taken for 0."""
-_TINY = 1e-40
+_TINY = Fraction(1, 10**40)
 """A constant is computed in balls, and has a clear sign down to this."""
 _LOG_OF_ZERO = -1e6
 
@@ -45,7 +46,7 @@ class Samples:
 
     def signs(self, f: Form) -> Signs:
         """The signs that `f` clearly takes."""
-        if not f.variables and abs(value := about(f) or 0) > _TINY and self.inside.any():
+        if not f.variables and abs(value := about(f) or Fraction(0)) > _TINY and self.inside.any():
             return frozenset({1 if value > 0 else -1})
         with np.errstate(all="ignore"):
             top = self._polynomial(f.numerator)[0]

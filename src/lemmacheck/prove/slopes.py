@@ -165,7 +165,7 @@ def _from_the_ends(goal: Goal, choice: Choice, *, curved: bool) -> bool:
         strict_limits = goal.strict and all(goal.shows(line.wide, limit, POSITIVE) for limit in limits)
         if strict_limits or all(goal.shows(line.wide, limit, NOT_NEGATIVE) for limit in limits):
             needed = wanted - {0} if goal.strict and not strict_limits else wanted
-            if goal.shows(inside, slope, needed) and _holds_at_closed_ends(goal, line, sides):
+            if goal.shows(inside, slope, needed) and _holds_at_closed_ends(goal, line):
                 return True
     return False
 
@@ -182,10 +182,10 @@ def _is_smooth(goal: Goal, line: Line, divisor: Form) -> bool:
     return goal.shows(line.inside, divisor, POSITIVE)
 
 
-def _holds_at_closed_ends(goal: Goal, line: Line, sides: list[int]) -> bool:
-    ends = [line.ends[side] for side in (*sides, -sides[0]) if side in line.ends and not line.ends[side].open]
-    if not goal.strict:
-        ends = ends[: 1 if len(set(line.ends)) == 2 and not any(end.open for end in line.ends.values()) else 0]
+def _holds_at_closed_ends(goal: Goal, line: Line) -> bool:
+    ends = [end for end in line.ends.values() if not end.open]
+    if not goal.strict:  # only an interval with two closed ends can be a single point
+        ends = ends[1:]
     return all(
         goal.shows(line.others, substituted(line.others, goal.polynomial, {line.x: end.value}), goal.signs)
         for end in ends
@@ -196,31 +196,52 @@ def _limit_at(goal: Goal, line: Line, h: Form, side: int) -> Form:
     """The limit of `h` at one end. At an infinite end, it is that of h(1 / x) at 0."""
     x = line.x
     if side in line.ends:
-        return _limit(goal, line, h, line.ends[side].value)
+        return _Limit(goal, x, line.ends[side].value, line.wide, line.inside).of(h)
     values = {x: form(-side) / x.form}
     near = preimage(line.inside, values, line.wide.given(x.form, POSITIVE))
-    return _limit(goal, line, substituted(near, h, values), ZERO)
+    return _Limit(goal, x, ZERO, line.wide, near).of(substituted(near, h, values))
 
 
-def _limit(goal: Goal, line: Line, f: Form, end: Form) -> Form:
-    """By continuity, and by g log(g)**k going to 0 with g. Raises `Unproved` if neither applies."""
-    x, region = line.x, line.wide
-    values = {x: end}
-    top = f.numerator
-    for atom in f.atoms:
-        if atom.args and x in atom.variables:
-            args = [_limit(goal, line, arg, end) for arg in atom.args]
-            if atom.op == "log" and args[0].is_zero and atom not in f.denominator.atoms:
-                top, *multiples = top.coefficients(atom)
+@dataclass(frozen=True)
+class _Limit:
+    """As x goes to an end. The other variables are in `others`, and close to the end all are in `near`."""
+
+    goal: Goal
+    x: Atom
+    end: Form
+    others: Region
+    near: Region
+
+    def of(self, f: Form) -> Form:
+        """By continuity, by g log(g)**k going to 0 with g, or by where a function levels off; or else `Unproved`."""
+        moving = [atom for atom in f.atoms if atom.args and self.x in atom.variables]
+        for atom in moving:
+            if atom.op == "log" and atom not in f.denominator.atoms and self.of(atom.args[0]).is_zero:
+                constant, *multiples = f.coefficients(atom)
                 for multiple in multiples:
-                    _limit(goal, line, multiple / atom.args[0], end)
-            elif atom.op == "log" and not goal.shows(region, args[0], POSITIVE):
-                raise Unproved
+                    self.of(multiple / f.denominator / atom.args[0])
+                return self.of(constant / f.denominator)
+        values = {self.x: self.end}
+        for atom in moving:
+            if atom.op in ("exp", "erf", "arctan") and (way := self._way_to_infinity(atom.args[0])):
+                values[atom] = {"exp": ZERO, "erf": ONE, "arctan": self.others.atoms.pi / 2}[atom.op] * way
+                if atom.op == "exp" and way == 1:  # from here on it stands for its reciprocal
+                    f = composed(f, {atom: ONE / atom.form})
             else:
-                values[atom] = applied(region, atom, args)
-    if not goal.shows(region, bottom := composed(f.denominator, values), NOT_NIL):
-        raise Unproved
-    return composed(top, values) / bottom
+                args = [self.of(arg) for arg in atom.args]
+                if atom.op == "log" and not self.goal.shows(self.others, args[0], POSITIVE):
+                    raise Unproved
+                values[atom] = applied(self.others, atom, args)
+        if not self.goal.shows(self.others, bottom := composed(f.denominator, values), NOT_NIL):
+            raise Unproved
+        return composed(f.numerator, values) / bottom
+
+    def _way_to_infinity(self, u: Form) -> int:
+        """1 or -1 if it goes to that infinity, and otherwise 0."""
+        with suppress(Unproved):
+            if 0 not in (signs := self.near.sign(u)) and self.of(ONE / u).is_zero:
+                return side_of(signs)
+        return 0
 
 
 def by_ties(goal: Goal) -> bool | None:

@@ -7,11 +7,13 @@ goal would be a solution for z3, though a solution need be no counterexample.
 
 import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations
+from typing import Any
 
 from lemmacheck import costs
 from lemmacheck.core.pace import Overrun, pace, seconds_left, work_left
-from lemmacheck.prove.forms import ONE, Atom, Form, Rational
+from lemmacheck.prove.forms import ONE, Atom, Form, Rational, Unproved
 from lemmacheck.prove.goals import Goal
 from lemmacheck.prove.regions import ANY, NIL, NOT_NEGATIVE, NOT_NIL, POSITIVE, Fact, Region, Signs
 
@@ -21,40 +23,60 @@ _MOST_ORDERED = 4
 """Exponentials and logarithms, up to which z3 is told the order of each pair."""
 _PATIENCE, _LEAST_PATIENCE = 20, 2.0
 """Without a budget, the clock stops z3 only after so many times the time of its steps, and these seconds."""
+_MOST_WORK = 1000.0
+"""z3 counts its steps in 32 bits."""
+_DIGITS = 30
+"""Of an irrational number in a solution."""
 
 _RELATIONS = {(1,): ">", (0, 1): ">=", (0,): "=", (-1, 0): "<=", (-1,): "<", (-1, 1): "distinct"}
 
 
 def by_solver(goal: Goal) -> bool:
-    facts = [*goal.region.facts, Fact(goal.polynomial, ANY - goal.signs)]
+    answer, _ = _solved(goal.region, [*goal.region.facts, Fact(goal.polynomial, ANY - goal.signs)])
+    return answer == "unsat"
+
+
+def solution(region: Region) -> dict[Atom, tuple[Fraction, Fraction]] | None:
+    """Ends between which the variables may lie at some point of the region. It is only a hint."""
+    answer, solver = _solved(region, region.facts)
+    if answer != "sat":
+        return None
+    model, atoms = solver.model(), {f"x{atom.number}": atom for atom in region.atoms if atom.op == "variable"}
+    return {atoms[name.name()]: _ends(model[name]) for name in model.decls() if name.name() in atoms}
+
+
+def _ends(number: Any) -> tuple[Fraction, Fraction]:
+    if not hasattr(number, "approx"):
+        return number.as_fraction(), number.as_fraction()
+    near, error = number.approx(_DIGITS + 1).as_fraction(), Fraction(1, 10**_DIGITS)
+    return near - error, near + error
+
+
+def _solved(region: Region, facts: Sequence[Fact]) -> tuple[str, Any]:
+    """z3's answer, and its solver. Raises `Overrun` if z3 runs out of steps."""
     atoms = sorted({atom for p, _ in facts for atom in p.all_atoms}, key=lambda atom: atom.rank)
     if len(atoms) > _MOST_ATOMS or any(
         p.size > _MOST_TERMS or p.top.total_degree() > _HIGHEST_DEGREE for p, _ in facts
     ):
-        return False
-    truths = [_has(*fact) for fact in facts]
-    truths += [truth for atom in atoms for truth in _truths(goal.region, atom)] + list(_orders(atoms))
-    names = [f"(declare-const x{atom.number} Real)" for atom in goal.region.atoms]
-    return _is_unsatisfiable("\n".join([*names, *(f"(assert {truth})" for truth in truths)]))
-
-
-def _is_unsatisfiable(problem: str) -> bool:
+        raise Unproved
+    truths = [*(_has(*fact) for fact in facts), *(t for atom in atoms for t in _truths(region, atom)), *_orders(atoms)]
+    names = [f"(declare-const x{atom.number} Real)" for atom in region.atoms]
+    pace(costs.SOLVER.fixed)
     import z3  # slow to import
 
-    pace(costs.SOLVER.fixed)
-    work = min(work_left(), seconds_left(), 1e3)
+    work = min(work_left(), seconds_left(), _MOST_WORK)
     # In a context of its own, the answer does not depend on what was asked before.
     solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()
     solver.set("rlimit", steps := max(1, int(work / costs.SOLVER.each)))
     seconds = work if seconds_left() < math.inf else max(_PATIENCE * work, _LEAST_PATIENCE)
     solver.set("timeout", max(1, int(1000 * seconds)))
-    solver.from_string(problem)
-    answer = solver.check()
-    taken = steps if answer == z3.unknown else min(steps, solver.statistics().get_key_value("rlimit count"))
+    solver.from_string("\n".join([*names, *(f"(assert {truth})" for truth in truths)]))
+    answer = str(solver.check())
+    taken = steps if answer == "unknown" else min(steps, solver.statistics().get_key_value("rlimit count"))
     pace(costs.SOLVER.each * (taken - 1))
-    if answer == z3.unknown:
+    if answer == "unknown":
         raise Overrun
-    return bool(answer == z3.unsat)
+    return answer, solver
 
 
 def _truths(region: Region, atom: Atom) -> Iterator[str]:
