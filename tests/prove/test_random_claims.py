@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 
@@ -9,10 +10,17 @@ import pytest
 from flint import arb
 
 from lemmacheck.core.judge import Judge
+from lemmacheck.core.pace import Limit, Overrun, limited
 from lemmacheck.core.primitives import balls
+from lemmacheck.core.primitives.balls import UNDEFINED
 from lemmacheck.effort import Effort
 from lemmacheck.prove import prover
+from lemmacheck.prove.cases import Case, Split
+from lemmacheck.prove.enclosures import enclosure
+from lemmacheck.prove.forms import Atoms, Unproved
 from lemmacheck.prove.goals import Prover
+from lemmacheck.prove.regions import Region
+from lemmacheck.prove.terms import Terms
 from lemmacheck.search.scheduler import WITHOUT_HYPOTHESIS, SearchOptions, search
 from lemmacheck.trace.reader import Reader
 
@@ -114,3 +122,42 @@ def test_no_method_proves_what_is_false(project, monkeypatch, misled, seed=0, co
                 proved, used = proved + 1, used | set(proof.methods)
                 break
     assert proved >= count and len(used) >= 3
+
+
+def values_by_case(case, term):
+    try:
+        return [(case, case.value(term))]
+    except Split as split:
+        return [pair for part in split.parts for pair in values_by_case(part, term)]
+
+
+def agrees(case, value, box, expected):
+    """Whether the point may lie in the case, and the form has the judge's value there."""
+    for p, signs in case.region.facts:
+        ball = enclosure(p, box)
+        if (ball > 0 and 1 not in signs) or (ball < 0 and -1 not in signs) or (ball.is_zero() and 0 not in signs):
+            return False
+    if any(box[x] != arb(f.rational) for x, f in case.fixed.items()) or (value is None) != (expected is UNDEFINED):
+        return False
+    return value is None or enclosure(value, box).overlaps(arb(expected))
+
+
+def test_a_normal_form_has_the_value_that_the_judge_gives(project, seed=0, count=COUNT):
+    rng, forms, compared = random.Random(seed), sorted(set().union(*KINDS.values())), 0
+    sides = [expression(rng, rng.choice([forms, *KINDS.values()]), "xy", 3) for _ in range(8 * count)]
+    sources = [f"c{k} = forall(x=reals(), y=reals())(lambda x, y: 0 * x + {side} <= y)" for k, side in enumerate(sides)]
+    project.write("sides.py", "\n".join(sources), header=HEADER)
+    for source, claim in zip(sources, project.claims("sides.py").values()):
+        statement, atoms = Reader(claim).read({}), Atoms()
+        with suppress(Unproved, Overrun), limited(Limit(work=0.05)):
+            side = Terms(statement, atoms).links[0][0].args[0]
+            cases = values_by_case(Case(Prover(lambda goal: [], None), Region(atoms), frozenset()), side)
+            judge, variables = Judge(statement), [atoms.get("variable", param=(name, ())) for name in "xy"]
+            for point in rng.sample(list(product([-2, -1, -0.5, 0, 0.25, 1, 3], repeat=2)), 8):
+                expected = judge.rule(dict(zip("xy", map(Fraction, point))), most_bits=128).values
+                expected, box = expected[statement.links[0].sides[0].node], dict(zip(variables, map(arb, point)))
+                with balls.precision(128):
+                    if expected is UNDEFINED or balls.has_value(expected):
+                        assert any(agrees(*pair, box, expected) for pair in cases), (source, point)
+                        compared += 1
+    assert compared > 20 * count
