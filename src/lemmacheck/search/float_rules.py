@@ -1,8 +1,8 @@
-"""The rules on floats for roots, integrals and averages, and for the operations that slopes are written in."""
+"""The rules on floats that take more than a line, and those for the operations that slopes are written in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from lemmacheck.core.graph import Node, Shape
 from lemmacheck.core.primitives import PRIMITIVES
 from lemmacheck.core.primitives.arrays import spread
 from lemmacheck.core.primitives.chance import LAWS
+from lemmacheck.core.primitives.linalg import compass
 from lemmacheck.core.primitives.operations import Integers, Operations
 from lemmacheck.core.primitives.record import Computed, Entrywise, Floats, Primitive, Rule
 from lemmacheck.costs import Cost
@@ -110,10 +111,48 @@ class _ByLaw(Primitive):
         return partial(by_law, node.param)
 
 
-_BINDERS: dict[str, Rule] = {"root": _root, "integral": _integral, "average": _average}
+def _product(A: Floats, B: Floats) -> Floats:
+    first, second = (np.ascontiguousarray(x.transpose(2, 0, 1)) for x in (A, B))
+    return np.ascontiguousarray((first @ second).transpose(1, 2, 0))
+
+
+def _batched(rule: Rule, *args: Floats) -> Floats:
+    """Apply `rule` with the batch first. LAPACK is shown no NaN: one would raise for the whole batch."""
+    stacks = [arg.transpose(-1, *range(arg.ndim - 1)) for arg in args]
+    finite = reduce(np.logical_and, [np.isfinite(arg).reshape(-1, arg.shape[-1]).all(axis=0) for arg in args])
+    if not finite.all():
+        stacks = [np.where(np.isfinite(stack), stack, 0.0) for stack in stacks]
+    result: Floats = rule(*stacks)
+    result = np.ascontiguousarray(result.transpose(*range(1, result.ndim), 0))
+    return result if finite.all() else np.where(finite, result, np.nan)
+
+
+def _solve(A: Floats, B: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.solve(A, B), float)
+    except np.linalg.LinAlgError:
+        singular = (np.linalg.slogdet(A)[0] == 0)[:, None, None]
+        return np.where(singular, np.nan, np.linalg.solve(np.where(singular, np.eye(A.shape[-1]), A), B))
+
+
+def _eigenvectors(A: Floats) -> Floats:
+    U: Floats = np.linalg.eigh(A)[1]
+    return U * np.where(np.array(compass(A.shape[-1]), float) @ U < 0, -1.0, 1.0)[:, None, :]
+
+
+_RULES: dict[str, Rule] = {
+    "root": _root,
+    "integral": _integral,
+    "average": _average,
+    "matrix_product": _product,
+    "solve": partial(_batched, _solve),
+    "det": partial(_batched, np.linalg.det),
+    "eigenvalues": partial(_batched, np.linalg.eigvalsh),
+    "eigenvectors": partial(_batched, _eigenvectors),
+}
 FLOAT_PRIMITIVES = PRIMITIVES | {
     name: replace(record, floats=rule)
-    for name, rule in _BINDERS.items()
+    for name, rule in _RULES.items()
     if isinstance(record := PRIMITIVES[name], Computed)
 }
 FLOAT_PRIMITIVES |= {law.name: _ByLaw(law.name, kinds=law.kinds, rounds=False) for law in LAWS.values()}

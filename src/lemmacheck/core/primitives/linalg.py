@@ -1,8 +1,7 @@
-"""Linear algebra on single matrices, with verified enclosures."""
+"""Linear algebra on single matrices, with verified enclosures. The rules on floats are in `search/float_rules.py`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import pairwise
 from math import prod
 
@@ -11,7 +10,7 @@ import numpy as np
 from flint import acb, acb_mat, arb, arb_mat, fmpq, fmpq_mat, fmpz
 from mpmath import mpf
 
-from lemmacheck.core.graph import Node, Shape
+from lemmacheck.core.graph import Node
 from lemmacheck.core.pace import pace
 from lemmacheck.core.primitives import mp_numbers
 from lemmacheck.core.primitives.balls import MODE, UNDEFINED, UNKNOWN, Number, between, midpoint, sign, tidy
@@ -19,7 +18,6 @@ from lemmacheck.core.primitives.operations import Operations, V
 from lemmacheck.core.primitives.record import (
     LIKE_A_SUM,
     Computed,
-    Floats,
     Numbers,
     Rule,
     Rules,
@@ -37,16 +35,10 @@ _PRODUCTS_AN_OPERATION = 100
 
 @dataclass(frozen=True, eq=False)
 class Matrix(Computed):
-    """A function of square matrices, which LAPACK computes on floats.
-
-    Its float rule sees the batch axis first. An exact one returns the entries in a list, or one number for them all.
-    """
+    """A function of square matrices. An exact rule returns the entries in a list, or one number for them all."""
 
     eliminations: int = 1
     """How many times the work of an elimination it takes."""
-
-    def on_floats(self, node: Node, shapes: Sequence[Shape]) -> Rule:
-        return lambda *args: _batched(self.floats, *args)
 
     def cost(self, node: Node, nodes: Sequence[Node]) -> int:
         return self.eliminations * (nodes[node.args[0]].shape[0] ** 3 // 4 + 10)
@@ -90,11 +82,6 @@ class Product(Computed):
         return multiply
 
 
-def _float_product(A: Floats, B: Floats) -> Floats:
-    first, second = (np.ascontiguousarray(x.transpose(2, 0, 1)) for x in (A, B))
-    return np.ascontiguousarray((first @ second).transpose(1, 2, 0))
-
-
 def _ball_product(A: Numbers, B: Numbers) -> list[Number]:
     matrix = fmpq_mat if _rational(A, B) and all(map(_is_short, (*A, *B.T))) else arb_mat
     return list(map(tidy, (matrix(A.tolist()) * matrix(B.tolist())).entries()))
@@ -117,33 +104,9 @@ def _mp_product(A: Numbers, B: Numbers) -> list[mpf]:
     return [mp_numbers.add(mpmath.fdot(a[:-1], b[:-1]), a[-1] * b[-1]) for a in rows for b in columns]
 
 
-def _batched(rule: Rule, *args: Floats) -> Floats:
-    """Apply `rule` with the batch first. LAPACK is shown no NaN: one would raise for the whole batch."""
-    stacks = [arg.transpose(-1, *range(arg.ndim - 1)) for arg in args]
-    finite = reduce(np.logical_and, [np.isfinite(arg).reshape(-1, arg.shape[-1]).all(axis=0) for arg in args])
-    if not finite.all():
-        stacks = [np.where(np.isfinite(stack), stack, 0.0) for stack in stacks]
-    result: Floats = rule(*stacks)
-    result = np.ascontiguousarray(result.transpose(*range(1, result.ndim), 0))
-    return result if finite.all() else np.where(finite, result, np.nan)
-
-
-def _solve(A: Floats, B: Floats) -> Floats:
-    try:
-        return np.asarray(np.linalg.solve(A, B), float)
-    except np.linalg.LinAlgError:
-        singular = (np.linalg.slogdet(A)[0] == 0)[:, None, None]
-        return np.where(singular, np.nan, np.linalg.solve(np.where(singular, np.eye(A.shape[-1]), A), B))
-
-
-def _compass(n: int) -> list[int]:
+def compass(n: int) -> list[int]:
     """An eigenvector's sign is chosen so that it leans towards this direction, which favours no symmetry."""
     return [1_000_003 // (3 * i * i + 2 * i + 1) for i in range(n)]
-
-
-def _eigenvectors(A: Floats) -> Floats:
-    U: Floats = np.linalg.eigh(A)[1]
-    return U * np.where(np.array(_compass(A.shape[-1]), float) @ U < 0, -1.0, 1.0)[:, None, :]
 
 
 def _solve_transposed(ops: Operations[V], A: V, B: V) -> V:
@@ -256,7 +219,7 @@ def _ball_eigenvectors(A: Numbers) -> Number:
     columns: list[arb_mat] = []
     for start, end in pairwise([*starts, n]):
         for k in range(end - start):
-            v = arb_mat([[weight * (i + 2) ** k] for i, weight in enumerate(_compass(n))])
+            v = arb_mat([[weight * (i + 2) ** k] for i, weight in enumerate(compass(n))])
             for other in starts:
                 if other != start:
                     v = (ball * v - v * arb(values[other])) * (1 / arb(values[start] - values[other]))
@@ -295,7 +258,7 @@ def _mp_eigenvalues(A: Numbers) -> Number:
 
 def _mp_eigenvectors(A: Numbers) -> Number:
     n, U = len(A), mpmath.eigsy(mpmath.matrix(A.tolist()))[1]
-    signs = [-1 if mpmath.fdot(_compass(n), U[:, j]) < 0 else 1 for j in range(n)]
+    signs = [-1 if mpmath.fdot(compass(n), U[:, j]) < 0 else 1 for j in range(n)]
     return [U[i, j] * signs[j] for i in range(n) for j in range(n)]
 
 
@@ -307,16 +270,16 @@ SLOPES_OF_A_PRODUCT = (
 # The eigenvalue primitives are given symmetric matrices: the tracer mirrors the lower triangle, as NumPy does.
 # fmt: off
 RECORDS = [
-    Product("matrix_product", _float_product, SLOPES_OF_A_PRODUCT,
+    Product("matrix_product", NotImplemented, SLOPES_OF_A_PRODUCT,
             _ball_product, _mp_product, kinds=LIKE_A_SUM, keeps_sign=True, exact_on_integers=True),
-    Matrix("solve", _solve,
+    Matrix("solve", NotImplemented,
            (lambda ops, g, X, A, B: -ops.matmul(_solve_transposed(ops, A, g), ops.transpose(X)),
             lambda ops, g, X, A, B: _solve_transposed(ops, A, g)),
            _ball_solve, _mp_solve, loose=True, partial="a singular matrix"),
-    Matrix("det", np.linalg.det, (_slope_of_det,), _ball_det, _mp_det, loose=True),
-    Matrix("eigenvalues", np.linalg.eigvalsh, (_slope_of_eigenvalues,), _ball_eigenvalues, _mp_eigenvalues,
+    Matrix("det", NotImplemented, (_slope_of_det,), _ball_det, _mp_det, loose=True),
+    Matrix("eigenvalues", NotImplemented, (_slope_of_eigenvalues,), _ball_eigenvalues, _mp_eigenvalues,
            eliminations=4, loose=True),
-    Matrix("eigenvectors", _eigenvectors, (_slope_of_eigenvectors,), _ball_eigenvectors, _mp_eigenvectors,
+    Matrix("eigenvectors", NotImplemented, (_slope_of_eigenvectors,), _ball_eigenvectors, _mp_eigenvectors,
            eliminations=4, loose=True, jumps=True,
            too_wide="a repeated eigenvalue does not determine its eigenvectors"),
 ]
