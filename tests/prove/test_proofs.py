@@ -20,7 +20,7 @@ from lemmacheck import (
     simplex,
 )
 from lemmacheck.checks import proving
-from lemmacheck.prove import goals
+from lemmacheck.prove import goals, prover
 from lemmacheck.prove.prover import prove
 from lemmacheck.trace.reader import Reader
 
@@ -51,6 +51,11 @@ def schur(a, b, c):
     return 9 * a * b * c + 1 >= 4 * (a * b + b * c + c * a)
 
 
+def across_a_pole(x):
+    assume(x != 0)
+    return np.arctan(1 / x) <= -0.7
+
+
 def irrational_member(x, y):
     assume(y**3 + y == 8 + x**4)
     assume(x == 1)
@@ -62,6 +67,8 @@ TRUE = {
     "square": (forall(a=ANY, b=ANY)(lambda a, b: (a + b) ** 2 == a**2 + 2 * a * b + b**2), "algebra"),
     "powers": (forall(x=POSITIVE, y=POSITIVE, a=ANY)(lambda x, y, a: (x * y) ** a / x ** (a - 1) == x * y**a), ""),
     "angles": (forall(x=ANY)(lambda x: np.sin(2 * x) == 2 * np.sin(x) * np.cos(x)), "algebra"),
+    "half angles": (forall(x=ANY)(lambda x: 1 - np.cos(x) == 2 * np.sin(x / 2) ** 2), "algebra"),
+    "known angles": (forall(x=ANY)(lambda x: 2 * np.sin(x + np.pi / 6) == np.sqrt(3) * np.sin(x) + np.cos(x)), ""),
     "inverse": (forall(A=psd(2), u=reals(shape=(2,)))(woodbury), "algebra"),
     "softplus": (forall(x=ANY)(lambda x: np.logaddexp(x, 0) == np.log(1 + np.exp(x))), "algebra"),
     "kleene": (forall(x=ANY)(lambda x: (np.log(x) < x) | (x <= 0)), "derivatives"),
@@ -97,14 +104,17 @@ NOT_TRUE = {
     "negative power of zero": forall(x=UNIT)(lambda x: x**-0.5 > 0),
     "irrational zero": forall(x=POSITIVE)(lambda x: (x**2 - 2) ** 2 > 0),
     "irrational pole": forall(x=reals(ge=0, le=2))(lambda x: np.arctan(1 / (x**2 - 2)) < 2),
-    "jump across a pole": forall(x=reals(gt=-1, lt=1))(lambda x: (x == 0) | (np.arctan(1 / x) <= 0)),
+    "jump across a pole": forall(x=reals(gt=-1, lt=1))(across_a_pole),
+    "strict at two far ends": forall(x=reals(gt=0, le=1), y=reals(gt=0, le=1))(lambda x, y: x**2 + y**2 < 2),
+    "strict at a tangent": forall(x=ANY)(lambda x: np.exp(x) > 1 + x),
+    "shallow dip": forall(x=UNIT)(lambda x: np.exp(x) - 2 * x > 0.6138),
+    "true when squared": forall(x=POSITIVE)(lambda x: np.sqrt(x + 1) + x + 2 <= 0),
     "below floats": forall(x=reals(gt=0, le=1))(lambda x: x**1e-9 >= 0.5),
     "beyond floats": forall(x=reals(ge=3))(lambda x: np.log(np.log(x)) <= 1000),
     "hair's breadth": forall(x=ANY)(lambda x: np.exp(x) >= 1 + x + 1e-40),
     "jump with slope zero": forall(x=UNIT)(lambda x: np.floor(x) <= x / 2),
     "singular matrix": forall(A=psd(2))(lambda A: A @ np.linalg.inv(A) == np.eye(2)),
     "index out of range": forall(x=reals(shape=(2,)), i=integers(ge=0, le=2))(lambda x, i: x[i] <= x.max()),
-    "beyond the sizes": forall(n=integers(ge=1), x=lambda n: reals(ge=0, le=1, shape=(n,)))(lambda n, x: x.sum() < 1e6),
     "outside the bracket": forall(a=reals(ge=0, le=3))(lambda a: root(lambda t: t**3 - a, 0, 1.44) ** 3 == a),
 }
 # fmt: on
@@ -118,10 +128,18 @@ def test_a_true_claim_is_proved(name):
 
 
 @pytest.mark.parametrize("name", NOT_TRUE)
-def test_a_claim_that_fails_anywhere_is_not_proved_even_where_samples_see_nothing(name, monkeypatch):
+def test_no_method_proves_a_claim_that_fails_anywhere_even_if_samples_see_nothing(name, monkeypatch):
+    statement, usual = Reader(NOT_TRUE[name]).read({}), prover._methods
     monkeypatch.setattr(goals.Prover, "seen", lambda *_: frozenset())
-    monkeypatch.setattr(proving, "_WORK", -0.3)
-    assert only_proving(NOT_TRUE[name]).reason.startswith("no proof was found")
+    for method in {method.settles: method for method in prover._FOR_ALGEBRAIC + prover._FOR_TRANSCENDENTAL}.values():
+        monkeypatch.setattr(prover, "_methods", lambda goal, first=method: usual(goal) if goal.depth else [first])
+        assert prove(statement, 0.05) is None
+
+
+def test_a_claim_with_sizes_without_end_is_not_proved():
+    claim = forall(n=integers(ge=1), x=lambda n: reals(ge=0, le=1, shape=(n,)))(lambda n, x: x.sum() < 1e6)
+    result = check(claim, budget=0.5, methods={"proof"})
+    assert result.reason.startswith("no proof was found") and {"n": 1} in result.evidence.proved
 
 
 def test_a_proof_names_z3_only_if_it_rests_on_it():
@@ -148,7 +166,6 @@ def test_methods_without_proof_only_search(name):
 
 def test_a_wrong_proof_that_the_judge_contradicts_gives_no_verdict(monkeypatch):
     monkeypatch.setattr(goals.Prover, "shows", lambda *_: True)
-    monkeypatch.setattr(proving, "_FIRST_LOOK", 0)
     result = only_proving(forall(x=ANY)(lambda x: np.exp(x) <= 1 + x))
     assert result.verdict == "inconclusive" and "it was proved, but the judge finds that it fails" in result.reason
 

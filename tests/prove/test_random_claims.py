@@ -31,7 +31,8 @@ RATIONAL = "({} + {})|({} - {})|({} * {})|({} * {})|({} / {})|{}**2|{}**3".split
 ROOTS = "np.sqrt({})|np.sqrt({}**2 + {})|{}**(1 / 3)|{}**1.5|{}**-0.5".split("|")
 CORNERS = "abs({})|np.maximum({}, {})|np.minimum({}, {})|np.where({} > {}, {}, {})|np.floor({})".split("|")
 LOGARITHMS = "np.exp({})|np.exp(-{})|np.log({})|np.log1p({})|xlogy({}, {})|{}**{}|np.tanh({})".split("|")
-ANGLES = "np.sin({})|np.cos({})|np.arctan({})|np.sin(np.pi * {})|erf({})|np.arcsinh({})|np.tan({})".split("|")
+ANGLES = "np.sin({})|np.cos({})|np.sin(np.pi * {})|np.cos({} / 2 - np.pi / 3)|np.tan({})".split("|")
+ANGLES += ["np.arctan({})", "erf({})", "np.arcsinh({})"]
 KINDS = {
     "rational": RATIONAL,
     "roots": RATIONAL + ROOTS,

@@ -104,6 +104,9 @@ def sine_and_cosine(region: Region, f: Form) -> tuple[Form, Form]:
     for c, term in _summands(f):
         if term == region.atoms.pi and c.q <= 2:
             s, k, count = ONE, ZERO, int((2 * c).p % 4)
+        elif term == region.atoms.pi and (12 * c).q == 1:
+            two, six = (power(region, form(n), fmpq(1, 2)) / 4 for n in (2, 6))
+            s, k, count = six - two, six + two, int((12 * c).p % 24)
         else:
             count = int(abs(c.p)) if abs(c.p) <= _MOST_ANGLES else 1
             s, k = (region.atoms.get(op, term * (abs(c) / count)).form for op in ("sin", "cos"))

@@ -44,6 +44,7 @@ _FOR_ALGEBRAIC = [
 _FOR_TRANSCENDENTAL = [
     Method(_ALGEBRA, rewriting.by_exponentials),
     Method(_ALGEBRA, rewriting.by_corners, spares=0),
+    Method(_ALGEBRA, rewriting.by_multiples),
     Method(_ALGEBRA, rewriting.by_naming, spares=0),
     Method(_ALGEBRA, rewriting.by_solving, spares=0),
     Method(_ALGEBRA, rewriting.by_coefficients, spares=1 / 3),

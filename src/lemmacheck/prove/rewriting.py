@@ -25,6 +25,9 @@ from lemmacheck.prove.regions import (
     side_of,
 )
 
+_FINEST_ANGLE = 4
+"""Smaller fractions of an angle would give polynomials of a high degree."""
+
 
 def holds_at(goal: Goal, values: Values, start: Region | None = None) -> bool:
     """Whether the goal holds at the new values, wherever in `start` they lie in its region."""
@@ -100,6 +103,16 @@ def by_powers(goal: Goal) -> bool:
     for x in degrees:
         start = start.given(x.form, goal.region.sign(x.form) & NOT_NEGATIVE)
     return bool(degrees) and holds_at(goal, {x: x.form**n for x, n in degrees.items()}, start)
+
+
+def by_multiples(goal: Goal) -> bool | None:
+    """A variable with sines of different fractions of it is a multiple of a new one, which makes all whole."""
+    for x in goal.variables:
+        angles = (atom.args[0] / x.form for atom in goal.polynomial.all_atoms if atom.op in ("sin", "cos"))
+        below = {int(share.rational.q) for share in angles if not share.atoms}
+        if len(below) > 1 and lcm(*below) <= _FINEST_ANGLE:
+            return holds_at(goal, {x: x.form * lcm(*below)})
+    return None
 
 
 def by_naming(goal: Goal) -> bool | None:
