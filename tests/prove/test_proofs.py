@@ -142,6 +142,15 @@ def test_a_claim_with_sizes_without_end_is_not_proved():
     assert result.reason.startswith("no proof was found") and {"n": 1} in result.evidence.proved
 
 
+@pytest.mark.parametrize("odd_one", [(1, 1), (7, 3), (8, 8), None])
+def test_a_proof_leaves_out_no_size(odd_one):
+    @forall(n=integers(ge=1, le=8), k=lambda n: integers(ge=1, le=n), x=ANY)
+    def claim(n, k, x):
+        return x * x >= (1 if (len(range(n)), len(range(k))) == odd_one else 0)
+
+    assert (only_proving(claim).verdict == "proved") == (odd_one is None)
+
+
 def test_a_proof_names_z3_only_if_it_rests_on_it():
     def on_a_sphere(x, y, z):
         assume(x**2 + y**2 + z**2 <= 1)

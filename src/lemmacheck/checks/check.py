@@ -98,9 +98,8 @@ def _run(reader: Reader, effort: Effort, options: SearchOptions, replay: Points,
     result = proving.concluded(result, searched, walk)
     if result.verdict.holds and options.measuring and tally.held_points:
         result = rerun_survivor(reader, result, tally.points_to_rerun)
-        return (
-            proving.with_links(evidence.with_closeness(result, searched), searched) if result.verdict.holds else result
-        )
+        if result.verdict.holds:
+            return proving.with_links(evidence.with_closeness(result, searched), searched)
     return result
 
 

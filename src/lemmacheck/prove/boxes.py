@@ -24,6 +24,7 @@ from lemmacheck.prove.regions import Fact, Region
 
 _MOST_VARIABLES = 4
 _DEEPEST = 70
+_NEAR = arb(2) ** -100
 _ORDER_IN_ONE, _ORDER_IN_SEVERAL = 9, 2
 """Of the Taylor polynomial, in one variable and in several."""
 
@@ -49,7 +50,8 @@ def by_boxes(goal: Goal) -> bool:
         facts = [fact for fact in goal.region.facts if fact.polynomial.variables <= whole.keys()]
         corners = (dict(zip(whole, corner)) for corner in product(*whole.values()))
         ties = list(_ties(goal)) if len(p.variables) == 1 else []
-        if not ties and not all(_is_settled_at(corner, p, facts) for corner in corners):
+        untied = (c for c in corners if not any(abs(c[tie.x] - tie.place) < _NEAR for tie in ties))
+        if not all(_is_settled_at(corner, p, facts) for corner in untied):  # bisection would only find that later
             return False
         pending = [(whole, 0)]
         while pending:

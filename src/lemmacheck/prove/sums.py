@@ -1,9 +1,11 @@
 """Comparisons of sums, term by term.
 
-The entries of the arrays fall into lanes by their last index, and single numbers are shared; without arrays, each
-variable is a lane. Suppose that the gap between the sides is a sum of one part for each lane and a shared part. It has
-a sign if each lane's part, with a share of the shared part, has that sign. If some variables of the lanes add up to a
-constant, any multiple of that equation may be shared out too.
+The entries of the arrays fall into lanes by the last indices, which all have, and single numbers are shared. Without
+arrays, each variable is a lane.
+
+Suppose that the gap between the sides is a sum of one part for each lane and a shared part. It has a sign if each
+lane's part, with a share of the shared part, has that sign. If some variables of the lanes add up to a constant, any
+multiple of that equation may be shared out too.
 
 Each lane is then a comparison in few variables, under just the facts about them, and has its own cases.
 """
@@ -15,7 +17,7 @@ from flint import fmpq
 
 from lemmacheck.prove.cases import Case, Split
 from lemmacheck.prove.enclosures import about
-from lemmacheck.prove.forms import ONE, ZERO, Atom, Form, Unproved, form
+from lemmacheck.prove.forms import ONE, ZERO, Atom, Atoms, Form, Unproved, form
 from lemmacheck.prove.functions import derivative, substituted
 from lemmacheck.prove.regions import NIL, NOT_NEGATIVE, POSITIVE, Region, Signs, side_of
 from lemmacheck.prove.terms import Term
@@ -29,8 +31,7 @@ _NOTHING = Term("const", param=ZERO)
 
 def term_by_term(case: Case, gap: Term, signs: Signs, has_sign: Callable[[Case, Term, Signs], bool]) -> bool:
     """Whether the gap has a value with one of these signs, if `has_sign` can show that of its parts."""
-    variables = [x for x in case.region.atoms if x.op == "variable" and x is not case.region.atoms.spare]
-    lanes: Lanes = {x: x.param[1][-1] for x in variables if x.param[1]} or {x: x.param[0] for x in variables}
+    lanes = _lanes(case.region.atoms)
     if not side_of(signs) or len(_lanes_of(gap, lanes)) < 2:
         return False
     with suppress(Unproved):
@@ -48,6 +49,13 @@ def term_by_term(case: Case, gap: Term, signs: Signs, has_sign: Callable[[Case, 
                 case.prover.used["sums term by term"] = None
                 return True
     return False
+
+
+def _lanes(atoms: Atoms) -> Lanes:
+    variables = [x for x in atoms if x.op == "variable" and x is not atoms.spare]
+    indices = {x: x.param[1] for x in variables if x.param[1]}
+    axes = min(map(len, indices.values()), default=0)
+    return {x: index[-axes:] for x, index in indices.items()} or {x: x.param[0] for x in variables}
 
 
 def _lanes_of(term: Term, lanes: Lanes) -> set[Hashable]:
