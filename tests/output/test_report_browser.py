@@ -13,6 +13,7 @@ from lemmacheck import assume, chain, check, erratum, example, forall, reals, us
 from lemmacheck.output.report.card import card
 from lemmacheck.output.report.page import write
 from lemmacheck.project.runner import ClaimRun, RunOptions
+from lemmacheck.search.scheduler import METHODS
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 Wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
@@ -64,7 +65,7 @@ def opened(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "page.html"
     runs = []
     for name, claim in paper().items():
-        run = ClaimRun.of(claim, check(claim, budget=0.1))
+        run = ClaimRun.of(claim, check(claim, budget=0.1, methods=METHODS))
         runs.append(replace(run, name=name, card=card(claim, run)))
     write(path, runs, MARKUP, RunOptions(budget=0.1))
     options = webdriver.ChromeOptions()

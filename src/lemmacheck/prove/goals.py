@@ -94,7 +94,9 @@ class Prover:
         """True only if `f` has one of these signs at each point of the region at which it has a value."""
         if region.is_empty or region.sign(f) <= signs:
             return True
-        if depth > _DEEPEST or self.seen(region, f) - signs or (not f.atoms and self.seen(region, ONE)):
+        if not signs or depth > _DEEPEST:
+            return False
+        if self.seen(region, f) - signs or (not f.atoms and self.seen(region, ONE)):
             return False
         if signs == NIL:
             shown = all(self.shows(region, f, half, depth) for half in (NOT_NEGATIVE, NOT_POSITIVE))
