@@ -18,9 +18,9 @@ import peers
 from tabulate import tabulate
 from tqdm import tqdm
 
+from lemmacheck.checks.proving import METHODS
 from lemmacheck.checks.tighten import planted
 from lemmacheck.project import discovery
-from lemmacheck.search.scheduler import METHODS
 
 FALSE = ("subtle_false", "published_false", "working_false")
 TRUE = ("subtle_true", "published_true", "working_true")
@@ -139,7 +139,7 @@ class Bench:
 
     def ablation(self):
         which, tight, rows = claims(FALSE + FURTHER), become_false(LEVELS[-1]), []
-        for without in (None, *sorted(METHODS - {"hypothesis", "exhaustion"})):
+        for without in (None, *sorted(METHODS - {"hypothesis", "exhaustion", "proof"})):
             refuted = self.runs("lemmacheck", which, None, without=without)
             caught = self.runs("lemmacheck", tight, None, level=LEVELS[-1], without=without)
             rows.append([without or "nothing", found(refuted), found(caught)])

@@ -17,12 +17,13 @@ from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
 from lemmacheck import ClaimError, Domain, check
+from lemmacheck.checks.proving import METHODS
 from lemmacheck.checks.searching import search_claim, unchanged
 from lemmacheck.core.pace import Spent
 from lemmacheck.effort import Effort
 from lemmacheck.search.floats import FloatProgram
 from lemmacheck.search.judge_queue import Found, JudgeQueue
-from lemmacheck.search.scheduler import METHODS, SearchOptions
+from lemmacheck.search.scheduler import SearchOptions
 from lemmacheck.search.scorer import Scorer
 from lemmacheck.search.tally import Tally
 from lemmacheck.trace.reader import Reader, earlier_variables
