@@ -112,8 +112,11 @@ class Proving:
         self._could_go_on = False
         return self._is_complete
 
-    def _try_beside(self, searched: Searched) -> None:
+    def _take_proofs_of(self, searched: Searched) -> None:
         self._proofs |= {_key(sizes): proof for sizes, proof in searched.proofs}
+
+    def _try_beside(self, searched: Searched) -> None:
+        self._take_proofs_of(searched)
         if min(self._nodes, default=0) <= MOST_NODES:
             self._try(_WORK * _GROWTH**self._tries * (_PARTIAL if self._is_large else 1), _SHARE)
         self._tries += 1
@@ -190,7 +193,7 @@ class Proving:
         """`result` of a search that found no witness, with what is proved."""
         if not self._is_wanted:
             return result
-        self._proofs |= {_key(sizes): proof for sizes, proof in searched.proofs}
+        self._take_proofs_of(searched)
         listed_all = searched.exhausted and walk.complete and len(searched.proofs) == len(searched.covered)
         self._searched_all = listed_all and not self._reader.malformed
         if self._could_go_on and not self._tries and not self._searched_all:

@@ -8,14 +8,13 @@ import random
 
 import numpy as np
 
-from lemmacheck.search.charts import EDGE, Floats
+from lemmacheck.search.charts import Floats
+from lemmacheck.search.plain import ends
 from lemmacheck.search.scorer import Aim, Batch, Scorer
 from lemmacheck.search.space import Block, Space
 
 _LONG = 32
 """The rounds from which a sequence is edited. No run or pattern that an edit writes is longer."""
-_NEAR_A_BOUND = 8.0
-"""The coordinate that stands in for an open bound."""
 _EDITS_A_ROUND = 50
 """So many edits for each round bring a learner's regret within about a percent of the worst."""
 _MOST_OF_THE_EFFORT = 0.7
@@ -45,8 +44,7 @@ class Editor:
         self._cells = np.hstack([np.arange(b.rows.start, b.rows.stop).reshape(self.rounds, -1) for b in blocks])
         self._others = np.delete(np.arange(scorer.space.dimension), self._cells)
         lanes = [block.variable for block in blocks for _ in range(block.variable.size // self.rounds)]
-        self._low = -np.array([_NEAR_A_BOUND if v.lo_open else EDGE for v in lanes])
-        self._high = np.array([_NEAR_A_BOUND if v.hi_open else EDGE for v in lanes])
+        self._low, self._high = np.array([ends(v) for v in lanes]).T
         self._time, self._lanes = np.arange(self.rounds), np.arange(len(lanes))
         self._searches = 0
         self._random = random.Random()

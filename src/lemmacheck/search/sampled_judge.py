@@ -8,7 +8,6 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,9 @@ from lemmacheck.core.exact import BALLS, ExactProgram
 from lemmacheck.core.graph import ancestors, descendants
 from lemmacheck.core.judge import Judge, Outcome, Ruling
 from lemmacheck.core.primitives import balls
-from lemmacheck.core.primitives.balls import UNKNOWN, Number, has_value, is_false, is_true
+from lemmacheck.core.primitives.balls import Number, has_value, is_false, is_true
 from lemmacheck.core.primitives.binder import ExactBody
-from lemmacheck.core.primitives.chance import AVERAGE, averages
+from lemmacheck.core.primitives.chance import AVERAGE, averages, unknown
 from lemmacheck.core.primitives.record import Floats, entries, objects, spoiled
 from lemmacheck.core.statement import Point, Statement
 from lemmacheck.graphs.values import to_floats
@@ -92,14 +91,14 @@ class SampledJudge(Judge):
         self._sampled = descendants(statement.nodes, range(len(statement.nodes)), self._averages)
 
     def _average(self, run: ExactBody, *args: Number) -> Number:
-        shape = run.body.nodes[run.body.result].shape
         if self._interval is None or spoiled([x for arg in args for x in entries(arg)]) is not None:
-            return objects([UNKNOWN] * prod(shape), shape)
+            return unknown(run)
         key = id(run), b"".join(to_floats(arg).tobytes() for arg in args)
         if key not in self._samples:
             digest = hashlib.sha256(self._seed + bytes(len(self._samples))).digest()
             self._samples[key] = Samples(run.body, args, int.from_bytes(digest))
         (samples := self._samples[key]).extend(self._doublings)
+        shape = samples.lo.shape
         lo, hi = (np.full(shape, np.nan),) * 2 if samples.spoiled else self._interval(samples)
         return objects(map(balls.between, np.ravel(lo).tolist(), np.ravel(hi).tolist()), shape)
 

@@ -61,6 +61,7 @@ class Samples:
         fixed, each = self._run.program.cost
         self._fixed, self._each = fixed, each + _NOISE_WORK * self._draws + _SAMPLE_WORK * prod(shape)
         self._first = int(np.clip(max(_FIRST_WORK, fixed) / self._each, _FEWEST, _MOST_FIRST))
+        self._longest_batch = max(_FEWEST, _BATCH_ENTRIES // max(1, *(prod(node.shape) for node in body.nodes)))
 
     def count(self, doublings: int) -> int:
         return self._first << doublings
@@ -70,9 +71,8 @@ class Samples:
         return self._fixed * (1 + doublings) + self._each * self.count(doublings)
 
     def extend(self, doublings: int) -> None:
-        largest = max(1, *(prod(node.shape) for node in self.body.nodes))
         while (missing := self.count(doublings) - self.values.shape[-1]) > 0 and not self.spoiled:
-            batch = min(missing, max(_FEWEST, _BATCH_ENTRIES // largest))
+            batch = min(missing, self._longest_batch)
             pace(self._fixed + self._each * batch)
             noise = self._rng.random((self._draws, batch))
             values = spread(self._run(noise, *self._captured), batch)

@@ -14,7 +14,7 @@ def averages(nodes: Sequence[Node], order: Iterable[int]) -> list[int]:
     return [i for i in order if nodes[i].op == AVERAGE.name]
 
 
-def _unknown(run: ExactBody, *args: Number) -> Number:
+def unknown(run: ExactBody, *args: Number) -> Number:
     shape = run.body.nodes[run.body.result].shape
     return objects([UNKNOWN] * prod(shape), shape)
 
@@ -27,7 +27,7 @@ AVERAGE = Binder(
     "average",
     NotImplemented,
     (None, None, None),
-    _unknown,
+    unknown,
     _refused,
     None,
     evaluations=0.05,

@@ -140,7 +140,7 @@ class _Prober:
             where = ", ".join(f"{name} = {value}" for name, value in sizes.items()) or "any point"
             raise _Unreachable(f"the hypotheses have changed: they are no longer met at {where}")
         self.statement = answer
-        self.program = ExactProgram(answer.nodes, [h.node for h in answer.assumptions] + [k.node for k in answer.links])
+        self.program = ExactProgram(answer.nodes, answer.relations)
 
     def read(self, draw: int, at: Point) -> list[_Reading]:
         point: Point = dict(self.statement.sizes)
