@@ -25,7 +25,11 @@ SLOW_FILES = """
 """.split()
 SLOW_TESTS = """
     test_a_wide_ball_encloses_the_value_at_every_point_of_it
+    test_audit_is_certain_of_a_hypothesis_but_never_of_a_bound_on_a_size
     test_json_has_exact_witnesses
+    test_no_method_proves_a_claim_that_fails_anywhere_even_if_samples_see_nothing
+    test_no_method_proves_what_is_false
+    test_sharpen_proves_the_side_that_survives
     test_the_script_of_a_known_witness_prints_the_judges_sides
     test_what_has_no_one_value_is_never_given_one
 """.split()
